@@ -1,0 +1,1 @@
+"""What two or more Lifelog services share, and the public Python client."""

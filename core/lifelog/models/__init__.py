@@ -1,0 +1,1 @@
+"""Networks, their weights, and the bundles that carry them to the services."""

@@ -1,0 +1,1 @@
+"""Photo files: decoding, capture time and unusable frames."""

@@ -1,0 +1,1 @@
+"""The gRPC shell that every service runs in, and the clients of the stages."""

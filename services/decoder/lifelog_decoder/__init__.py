@@ -1,0 +1,1 @@
+"""Feature maps and tags to a sentence."""

@@ -1,0 +1,1 @@
+"""Photos to feature maps, and photos and queries to vectors in one space."""

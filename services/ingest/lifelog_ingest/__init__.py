@@ -1,0 +1,1 @@
+"""Photos in by MQTT or upload, receipts out."""

@@ -1,0 +1,1 @@
+"""Feature maps to concepts, with scores and boxes."""

@@ -1,0 +1,1 @@
+"""Data loading, training and scoring."""
