@@ -1,0 +1,1 @@
+"""A whole log, out and in."""

@@ -1,0 +1,1 @@
+"""A day as events, and where the time went."""

@@ -1,0 +1,1 @@
+"""Which pixels stay, which go, and what the wearer asked to have forgotten."""
