@@ -1,0 +1,1 @@
+"""Stubs generated from protos/lifelog/v1 by `make protos`."""
