@@ -1,0 +1,1 @@
+"""Where entries live: one contract, on SQLite or Elasticsearch."""

@@ -1,0 +1,1 @@
+"""From what an app asks to the entries that answer it."""
