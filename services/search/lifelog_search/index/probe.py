@@ -1,16 +1,32 @@
 """The first pass of a search: a cheap whole-number score that both indexes compute alike.
 
-A year of vectors is too much to read for each query, so each also has a code: the sign of each
-of its values. A query is the signs of its larger values, and the two are compared by counting
-bits. The best few hundred entries then get their true score from `query.ranking`.
+A year of vectors is too much to read for each query, so each also has a code: the signs of its
+values. A query is the signs of its larger values, and the two are compared by counting bits.
+The best few hundred entries then get their true score from `query.ranking`.
+
+    rough = points for each term found + ALL_TERMS if all were
+          + (in the probe's space) SAME_SPACE - differing bits - baseline points
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from lifelog.domain import Vector
 from lifelog_search.index.stored import StoredEntry
+
+CODE_BITS = 1024
+TEXT_BITS = 512  # a text's smaller values add more noise than they tell
+
+# One point is one bit, which is worth about a thousandth of a cosine.
+POINTS_PER_COSINE = 1000
+TERM_POINTS = 100  # shared among the terms
+SAME_SPACE = 2048  # keeps every score above zero, as Elasticsearch demands
+ALL_TERMS = 4096  # outweighs the rest, so paging reaches every entry that has all the words
 
 
 class Rank(NamedTuple):
@@ -34,5 +50,36 @@ class Candidate(NamedTuple):
 class Probe:
     """Reaches the entries that have one of the terms, or a vector in the same space."""
 
-    terms: tuple[str, ...]
-    vector: Vector | None
+    terms: tuple[str, ...] = ()
+    space: str | None = None
+    code: bytes = b""
+    mask: bytes = b""  # the bits that count
+    less_baseline: bool = False
+
+    @classmethod
+    def for_text(cls, terms: Sequence[str], vector: Vector | None) -> Self:
+        if vector is None:
+            return cls(tuple(terms))
+        sizes = np.abs(vector.values[:CODE_BITS])
+        mask = _packed(sizes >= np.sort(sizes)[-TEXT_BITS:][0])
+        return cls(tuple(terms), vector.space, code_of(vector), mask, less_baseline=True)
+
+    @classmethod
+    def for_photo(cls, vector: Vector) -> Self:
+        return cls((), vector.space, code_of(vector), b"\xff" * (CODE_BITS // 8))
+
+    @property
+    def points_per_term(self) -> int:
+        return max(1, TERM_POINTS // max(1, len(self.terms)))
+
+
+def code_of(vector: Vector) -> bytes:
+    return _packed(vector.values[:CODE_BITS] > 0)
+
+
+def baseline_points(vector: Vector) -> int:
+    return round(vector.baseline * POINTS_PER_COSINE)
+
+
+def _packed(bits: NDArray[np.bool_]) -> bytes:
+    return np.packbits(bits).tobytes().ljust(CODE_BITS // 8, b"\0")

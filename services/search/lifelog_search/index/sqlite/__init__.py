@@ -1,0 +1,1 @@
+"""The embedded index: one file, one process."""
