@@ -1,0 +1,34 @@
+"""The `lifelog` command."""
+
+import importlib
+import os
+import pkgutil
+import sys
+
+import typer
+
+from lifelog.errors import LifelogError
+from lifelog_cli import commands
+from lifelog_cli.output import warn
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Turn a wearable camera's photos into a searchable text log.",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    return app
+
+
+def main() -> None:
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    try:
+        build_app()()
+    except (LifelogError, OSError) as error:
+        warn(f"error: {error}")
+        sys.exit(1)

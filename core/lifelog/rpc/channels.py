@@ -1,0 +1,84 @@
+"""Channels that carry a token, set a deadline and retry UNAVAILABLE."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+import grpc
+
+from lifelog.rpc.auth import Authority, Principal, Scope
+from lifelog.rpc.limits import MAX_MESSAGE_BYTES, UNARY_DEADLINE_SECONDS
+
+_RETRY = {
+    "maxAttempts": 5,
+    "initialBackoff": "0.1s",
+    "maxBackoff": "2s",
+    "backoffMultiplier": 2,
+    "retryableStatusCodes": ["UNAVAILABLE"],
+}
+_OPTIONS = [
+    ("grpc.service_config", json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRY}]})),
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    # A request that outgrows this buffer is not retried, and the default barely holds a tensor.
+    ("grpc.per_rpc_retry_buffer_size", 2**20),
+    # By default, a server that was down for long is not tried again for two minutes.
+    ("grpc.max_reconnect_backoff_ms", 2000),
+    # Otherwise `http_proxy` would be handed tokens and photos, even those bound for loopback.
+    ("grpc.enable_http_proxy", 0),
+]
+_SERVICE = Principal(wearer=None, scopes=frozenset({Scope.INTERNAL}))
+_SERVICE_TOKEN_LIFETIME = timedelta(minutes=10)
+
+
+def open_channel(address: str, token: str) -> grpc.Channel:
+    """A blocking channel, for apps and commands."""
+    return grpc.intercept_channel(grpc.insecure_channel(address, _OPTIONS), _Bearer(token))
+
+
+def open_service_channel(address: str, authority: Authority) -> grpc.aio.Channel:
+    """An asyncio channel for one service's unary calls to another."""
+    return grpc.aio.insecure_channel(address, _OPTIONS, interceptors=[_ServiceBearer(authority)])
+
+
+def _prepared(details: Any, token: str, default_timeout: float | None) -> Any:
+    return details._replace(
+        metadata=grpc.aio.Metadata(*(details.metadata or ()), ("authorization", f"Bearer {token}")),
+        timeout=default_timeout if details.timeout is None else details.timeout,
+    )
+
+
+class _Bearer(
+    grpc.UnaryUnaryClientInterceptor,
+    grpc.UnaryStreamClientInterceptor,
+    grpc.StreamUnaryClientInterceptor,
+    grpc.StreamStreamClientInterceptor,
+):
+    def __init__(self, token: str) -> None:
+        self._token = token
+
+    def intercept_unary_unary(self, proceed: Callable[..., Any], details: Any, request: Any) -> Any:
+        return proceed(_prepared(details, self._token, UNARY_DEADLINE_SECONDS), request)
+
+    def _intercept_stream(self, proceed: Callable[..., Any], details: Any, request: Any) -> Any:
+        return proceed(_prepared(details, self._token, None), request)
+
+    intercept_unary_stream = intercept_stream_unary = intercept_stream_stream = _intercept_stream
+
+
+class _ServiceBearer(grpc.aio.UnaryUnaryClientInterceptor):
+    def __init__(self, authority: Authority) -> None:
+        self._authority = authority
+        self._token = ""
+        self._renew_time = 0.0
+
+    async def intercept_unary_unary(
+        self, proceed: Callable[..., Any], details: Any, request: Any
+    ) -> Any:
+        if (now := time.time()) >= self._renew_time:
+            self._token = self._authority.issue(_SERVICE, _SERVICE_TOKEN_LIFETIME)
+            self._renew_time = now + _SERVICE_TOKEN_LIFETIME.total_seconds() / 2
+        return await proceed(_prepared(details, self._token, UNARY_DEADLINE_SECONDS), request)

@@ -1,0 +1,62 @@
+"""Domain values as messages, and back. Those that hold arrays are in `tensors`."""
+
+from lifelog.domain import Box, Caption, Tag, Tagging, TimeSource, Unusable
+from lifelog.errors import InvalidInputError
+from lifelog.v1 import common_pb2 as pb
+
+_UNUSABLE: dict[Unusable | None, pb.Unusable.ValueType] = {
+    None: pb.UNUSABLE_UNSPECIFIED,
+    **{reason: pb.Unusable.Value(f"UNUSABLE_{reason.name}") for reason in Unusable},
+}
+_TIME_SOURCES = {source: pb.TimeSource.Value(f"TIME_SOURCE_{source.name}") for source in TimeSource}
+
+
+def tag_to_proto(tag: Tag) -> pb.Tag:
+    return pb.Tag(name=tag.name, score=tag.score, box=pb.Box(**vars(tag.box)) if tag.box else None)
+
+
+def tag_from_proto(message: pb.Tag) -> Tag:
+    box = message.box
+    return Tag(
+        message.name,
+        message.score,
+        Box(box.left, box.top, box.right, box.bottom) if message.HasField("box") else None,
+    )
+
+
+def tagging_to_proto(tagging: Tagging) -> pb.Tagging:
+    return pb.Tagging(model=tagging.model, tags=map(tag_to_proto, tagging.tags))
+
+
+def tagging_from_proto(message: pb.Tagging) -> Tagging:
+    return Tagging(message.model, tuple(map(tag_from_proto, message.tags)))
+
+
+def caption_to_proto(caption: Caption) -> pb.Caption:
+    return pb.Caption(model=caption.model, text=caption.text, confidence=caption.confidence)
+
+
+def caption_from_proto(message: pb.Caption) -> Caption:
+    return Caption(message.model, message.text, message.confidence)
+
+
+def unusable_to_proto(reason: Unusable | None) -> pb.Unusable.ValueType:
+    return _UNUSABLE[reason]
+
+
+def unusable_from_proto(number: pb.Unusable.ValueType) -> Unusable | None:
+    for reason, known in _UNUSABLE.items():
+        if known == number:
+            return reason
+    raise InvalidInputError(f"unknown reason for an unusable frame: {number}")
+
+
+def time_source_to_proto(source: TimeSource) -> pb.TimeSource.ValueType:
+    return _TIME_SOURCES[source]
+
+
+def time_source_from_proto(number: pb.TimeSource.ValueType) -> TimeSource:
+    for source, known in _TIME_SOURCES.items():
+        if known == number:
+            return source
+    raise InvalidInputError(f"unknown time source: {number}")

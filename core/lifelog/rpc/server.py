@@ -1,0 +1,134 @@
+"""The shell that every role runs in: listen, warm up, serve, drain."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
+from typing import Any, Self
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from lifelog.errors import UnavailableError
+from lifelog.rpc.auth import Authority, Context
+from lifelog.rpc.guard import Handler, behaviour, guarded
+from lifelog.rpc.limits import MAX_MESSAGE_BYTES
+from lifelog.settings import ServerSettings
+
+LIVENESS = "liveness"
+"""A health check under this name passes from the start, and while the server drains."""
+
+_MAX_CALLS = 2048
+_OPTIONS = [
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    # By default, a second server on a port would silently take half of the first one's calls.
+    ("grpc.so_reuseport", 0),
+]
+
+
+def join_address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+class Server:
+    """Answers health checks once entered, and calls only inside `serving`."""
+
+    def __init__(self, settings: ServerSettings, authority: Authority) -> None:
+        self._settings = settings
+        self._authority = authority
+        self._routes = _Routes()
+        self._health = health.aio.HealthServicer()
+        self._server = grpc.aio.server(options=_OPTIONS, maximum_concurrent_rpcs=_MAX_CALLS)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        self._server.add_generic_rpc_handlers([self._routes])
+        wanted = join_address(settings.host, settings.grpc_port)
+        try:
+            port = self._server.add_insecure_port(wanted)
+        except RuntimeError:
+            raise UnavailableError(
+                f"cannot listen for gRPC on {wanted}; choose another port with --grpc-port"
+            ) from None
+        self.address = join_address(settings.host, port)
+
+    async def __aenter__(self) -> Self:
+        await self._health.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
+        await self._health.set(health.OVERALL_HEALTH, health_pb2.HealthCheckResponse.NOT_SERVING)
+        await self._server.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._server.stop(grace=None)
+
+    @asynccontextmanager
+    async def serving(self, servicers: Iterable[object]) -> AsyncIterator[None]:
+        """Take calls. On the way out, fail readiness, wait, and let running calls end."""
+        services = _Services()
+        for servicer in servicers:
+            services.add(servicer)
+        handlers = {
+            method: guarded(method, handler, self._authority, _declared_scope(method, handler))
+            for method, handler in services.handlers.items()
+        }
+        listed = [*services.names, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        mirror = _Services()
+        mirror.add(reflection.aio.ReflectionServicer(listed))
+        for method, handler in mirror.handlers.items():
+            handlers[method] = guarded(method, handler, self._authority, scope=None)
+
+        self._routes.handlers = handlers
+        await self._report(services.names, health_pb2.HealthCheckResponse.SERVING)
+        try:
+            yield
+        finally:
+            await self._report(services.names, health_pb2.HealthCheckResponse.NOT_SERVING)
+            await asyncio.sleep(self._settings.drain_delay_seconds)
+            await self._server.stop(grace=self._settings.drain_seconds)
+
+    async def _report(self, services: list[str], status: Any) -> None:
+        for service in (health.OVERALL_HEALTH, *services):
+            await self._health.set(service, status)
+
+
+def _declared_scope(method: str, handler: Handler) -> Any:
+    scope = getattr(behaviour(handler), "scope", None)
+    if scope is None:
+        raise TypeError(f"{method} does not say which scope it @requires")
+    return scope
+
+
+class _Services:
+    """Takes a server's place in the generated `add_..._to_server`, to collect the handlers."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self.handlers: dict[str, Handler] = {}
+
+    def add(self, servicer: object) -> None:
+        base = next(cls for cls in type(servicer).__mro__ if cls.__module__.endswith("_pb2_grpc"))
+        getattr(inspect.getmodule(base), f"add_{base.__name__}_to_server")(servicer, self)
+
+    def add_registered_method_handlers(self, name: str, handlers: Mapping[str, Handler]) -> None:
+        self.names.append(name)
+        self.handlers |= {f"/{name}/{method}": handler for method, handler in handlers.items()}
+
+    def add_generic_rpc_handlers(self, _same_handlers_again: object) -> None:
+        pass
+
+
+class _Routes(grpc.GenericRpcHandler):
+    """gRPC takes no new services once it has started, and it must start before the models load."""
+
+    def __init__(self) -> None:
+        self.handlers: dict[str, Handler] | None = None
+
+    def service(self, details: grpc.HandlerCallDetails) -> Handler | None:
+        if self.handlers is None:
+            return grpc.stream_stream_rpc_method_handler(_starting)
+        return self.handlers.get(details.method)
+
+
+async def _starting(_requests: object, context: Context) -> None:
+    await context.abort(grpc.StatusCode.UNAVAILABLE, "the server is still starting")

@@ -1,0 +1,64 @@
+"""Real programs on loopback, each stopped when its block ends."""
+
+import getpass
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+LIFELOG = Path(sys.executable).with_name("lifelog")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def environment(**variables):
+    """This process's variables, less any that would point a command at the developer's own log."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("LIFELOG_") or name == "LIFELOG_CACHE_DIR"
+    }
+    return inherited | {name: str(value) for name, value in variables.items()}
+
+
+def wait_until(condition, what, process=None, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert process is None or process.poll() is None, f"exited before {what}"
+        assert time.monotonic() < deadline, f"no {what} within {seconds} s"
+        time.sleep(0.05)
+    return result
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def running(*command, **options):
+    with subprocess.Popen([str(word) for word in command], **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            try:
+                process.wait(30)
+            finally:
+                process.kill()
+
+
+@contextmanager
+def mosquitto(folder, config="allow_anonymous true", port=None):
+    port = port or free_port()
+    path = folder / "mosquitto.conf"
+    path.write_text(f"user {getpass.getuser()}\nlistener {port} 127.0.0.1\n{config}\n")
+    with running("mosquitto", "-c", path) as process:
+        wait_until(lambda: listening(port), "Mosquitto's listener", process)
+        yield port
