@@ -29,6 +29,14 @@ def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     try:
         build_app()()
-    except (LifelogError, OSError) as error:
+    except* (LifelogError, OSError) as group:
+        _report(group)
+    sys.exit(1)  # on success, the app has already exited
+
+
+def _report(error: BaseException) -> None:
+    if isinstance(error, BaseExceptionGroup):
+        for member in error.exceptions:
+            _report(member)
+    else:
         warn(f"error: {error}")
-        sys.exit(1)

@@ -22,3 +22,16 @@ DataDir = Annotated[
         show_default="your user data folder",
     ),
 ]
+
+
+def _port(what: str, default: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(
+        min=0, max=65535, metavar="N", help=f"{what}; 0 takes a free one.", show_default=default
+    )
+    return option
+
+
+Host = Annotated[str | None, typer.Option(help="Listen here.", show_default="127.0.0.1")]
+GrpcPort = Annotated[int | None, _port("The API's port", "50051")]
+MqttPort = Annotated[int | None, _port("The embedded broker's port", "1883")]
+MetricsPort = Annotated[int | None, _port("The port for Prometheus", "9464")]

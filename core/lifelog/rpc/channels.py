@@ -63,10 +63,10 @@ class _Bearer(
     def intercept_unary_unary(self, proceed: Callable[..., Any], details: Any, request: Any) -> Any:
         return proceed(_prepared(details, self._token, UNARY_DEADLINE_SECONDS), request)
 
-    def _intercept_stream(self, proceed: Callable[..., Any], details: Any, request: Any) -> Any:
+    def intercept_stream_stream(self, proceed: Any, details: Any, request: Any) -> Any:
         return proceed(_prepared(details, self._token, None), request)
 
-    intercept_unary_stream = intercept_stream_unary = intercept_stream_stream = _intercept_stream
+    intercept_unary_stream = intercept_stream_unary = intercept_stream_stream  # type: ignore[assignment]
 
 
 class _ServiceBearer(grpc.aio.UnaryUnaryClientInterceptor):

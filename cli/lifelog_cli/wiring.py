@@ -1,0 +1,133 @@
+"""One builder for each role. `serve` runs one beside clients of the rest; `up` composes them.
+
+A builder imports its own service, so that a role never pays for another's libraries.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import grpc
+from pydantic import ValidationError
+
+from lifelog.describe import Describer
+from lifelog.errors import InvalidInputError
+from lifelog.logs import configure_logs
+from lifelog.models.settings import ModelSettings
+from lifelog.rpc.auth import Authority
+from lifelog.rpc.channels import open_service_channel
+from lifelog.rpc.server import Server
+from lifelog.settings import ServerSettings, Settings
+from lifelog.stages import Decoder, Encoder, Recorder, Tagger
+from lifelog_cli.connection import Needs
+from lifelog_cli.on_demand import OnDemand
+
+if TYPE_CHECKING:
+    from lifelog_ingest.service import Ingest
+    from lifelog_search.service import Search
+
+_Settings = TypeVar("_Settings", bound=Settings)
+
+
+def load_settings(kind: type[_Settings], **flags: Any) -> _Settings:
+    """Flags that were given, over `LIFELOG_*`, over the defaults."""
+    given = {name: flags[name] for name in kind.model_fields if flags.get(name) is not None}
+    try:
+        return kind(**given)
+    except ValidationError as error:
+        # The library's own message quotes the values, and some are secrets.
+        faults = (
+            "".join(f"LIFELOG_{name}: ".upper() for name in fault["loc"][:1]) + fault["msg"]
+            for fault in error.errors()
+        )
+        raise InvalidInputError("; ".join(faults)) from None
+
+
+class Wiring(AsyncExitStack[bool | None]):
+    """Builds parts, and closes them in the reverse order when its block ends."""
+
+    def __init__(self, **flags: Any) -> None:
+        super().__init__()
+        self._flags = flags
+        self.settings = load_settings(ServerSettings, **flags)
+        configure_logs(self.settings.log_level)
+
+    async def server(self) -> Server:
+        return await self.enter_async_context(Server(self.settings, self._authority()))
+
+    async def channel(self, role: str) -> grpc.aio.Channel:
+        address = getattr(self.settings, f"{role}_address")
+        if address is None:
+            raise InvalidInputError(f"set LIFELOG_{role.upper()}_ADDRESS to the {role}'s host:port")
+        return await self.enter_async_context(open_service_channel(address, self._authority()))
+
+    async def encoder(self, *, text: bool = True) -> Encoder:
+        from lifelog_encoder.encoder import ResNetEncoder
+
+        settings = load_settings(ModelSettings, **self._flags)
+        encoder = await asyncio.to_thread(ResNetEncoder.load, settings, text=text)
+        self.callback(encoder.close)
+        return encoder
+
+    async def tagger(self) -> Tagger:
+        from lifelog_tagger.settings import TaggerSettings
+        from lifelog_tagger.tagger import ConceptTagger
+
+        settings = load_settings(TaggerSettings, **self._flags)
+        tagger = await asyncio.to_thread(ConceptTagger.load, settings)
+        self.callback(tagger.close)
+        return tagger
+
+    async def decoder(self) -> Decoder:
+        from lifelog_decoder.decoder import BeamDecoder
+
+        settings = load_settings(ModelSettings, **self._flags)
+        decoder = await asyncio.to_thread(BeamDecoder.load, settings)
+        self.callback(decoder.close)
+        return decoder
+
+    async def describer(self, *, text: bool = True) -> Describer:
+        return Describer(await self.encoder(text=text), await self.tagger(), await self.decoder())
+
+    async def search(self, encoder: Encoder) -> Search:
+        from lifelog_search.service import open_service
+        from lifelog_search.settings import SearchSettings
+
+        settings = load_settings(SearchSettings, **self._flags)
+        return await self.enter_async_context(open_service(settings, encoder))
+
+    async def ingest(self, describer: Describer, recorder: Recorder, *, mqtt: bool) -> Ingest:
+        from lifelog_ingest.service import open_ingest
+        from lifelog_ingest.settings import IngestSettings
+
+        settings = load_settings(IngestSettings, **self._flags)
+        return await self.enter_async_context(open_ingest(settings, describer, recorder, mqtt=mqtt))
+
+    def _authority(self) -> Authority:
+        secret = self.settings.secret
+        return Authority.for_folder(
+            self.settings.data_dir, secret.get_secret_value() if secret else None
+        )
+
+
+@asynccontextmanager
+async def for_one_command(data_dir: Path, needs: Needs) -> AsyncIterator[str]:
+    """The services on a free loopback port, for a command that holds the folder's lock."""
+    async with Wiring(
+        data_dir=data_dir, host="127.0.0.1", grpc_port=0, drain_delay_seconds=0, log_level="error"
+    ) as wiring:
+        models = OnDemand(
+            lambda: wiring.encoder(text=needs is not Needs.PIPELINE), wiring.tagger, wiring.decoder
+        )
+        # No call is running yet, so no deadline can pass during a first run's download.
+        await models.load(needs)
+        search = await wiring.search(models)
+        await search.log.expiry.run_once()
+        ingest = await wiring.ingest(Describer(models, models, models), search.recorder, mqtt=False)
+        server = await wiring.server()
+        async with server.serving([*search.servicers, *ingest.servicers]):
+            yield server.address
