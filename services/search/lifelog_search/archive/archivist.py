@@ -1,0 +1,141 @@
+"""Reads a wearer's whole log out as records, and takes such records in."""
+
+import enum
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from lifelog.domain import entry_id
+from lifelog.errors import InvalidInputError, NotFoundError
+from lifelog_search.archive.lines import EntryLine, ForgottenPhoto, parse
+from lifelog_search.index.contract import Index
+from lifelog_search.index.filters import Filter
+from lifelog_search.retention.chores import Chore
+from lifelog_search.retention.forgetting import Forgetter
+from lifelog_search.retention.intake import Arrival, Intake, Outcome
+from lifelog_search.retention.keeper import Keeper
+from lifelog_search.retention.ledger import ForgottenPeriod, Ledger, Rule
+from lifelog_search.retention.photo_store import PhotoStore
+
+
+class Kind(enum.Enum):
+    """In the order of restoring."""
+
+    FORGOTTEN_PERIOD = enum.auto()
+    FORGOTTEN_PHOTO = enum.auto()
+    RULE = enum.auto()
+    ENTRY = enum.auto()
+
+
+@dataclass(frozen=True)
+class Record:
+    kind: Kind
+    json: str
+    photo: bytes = b""
+
+
+@dataclass(frozen=True)
+class Restored:
+    outcome: Outcome | None = None
+    entry_id: str = ""
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Archivist:
+    index: Index
+    photos: PhotoStore
+    ledger: Ledger
+    intake: Intake
+    keeper: Keeper
+    forgetter: Forgetter
+
+    async def export(self, wearer: str, *, entries_only: bool) -> AsyncIterator[Record]:
+        async for stored in self.index.scan(wearer, Filter()):
+            photo, key = b"", stored.retention.photo_key
+            if key and stored.retention.kept and not entries_only:
+                with suppress(NotFoundError):
+                    photo = await self.photos.get(key)
+            yield Record(Kind.ENTRY, EntryLine.of(stored).model_dump_json(), photo)
+        if entries_only:
+            return
+        # These come last, so that they account for whatever changed while the entries were read.
+        policy = (await self.ledger.read(wearer)).policy
+        for rule in policy.rules:
+            yield Record(Kind.RULE, rule.model_dump_json())
+        for period in policy.periods:
+            yield Record(Kind.FORGOTTEN_PERIOD, period.model_dump_json())
+        async for sha256 in self.ledger.forgotten_hashes(wearer):
+            yield Record(Kind.FORGOTTEN_PHOTO, ForgottenPhoto(sha256=sha256).model_dump_json())
+
+    async def restore(
+        self, wearer: str, records: Sequence[Record], *, force: bool
+    ) -> list[Restored]:
+        """A result for each record. Repeating a call changes nothing."""
+        results = [Restored(Outcome.CREATED)] * len(records)
+        periods: list[ForgottenPeriod] = []
+        hashes: dict[str, str] = {}
+        rules: dict[int, Rule] = {}
+        arrivals: dict[int, Arrival] = {}
+        for place, record in enumerate(records):
+            try:
+                match record.kind:
+                    case Kind.FORGOTTEN_PERIOD:
+                        periods.append(parse(ForgottenPeriod, record.json))
+                    case Kind.FORGOTTEN_PHOTO:
+                        sha256 = parse(ForgottenPhoto, record.json).sha256
+                        hashes[entry_id(wearer, sha256)] = sha256
+                    case Kind.RULE:
+                        rule = parse(Rule, record.json)
+                        rules[place] = Rule.of(rule.text, rule.create_time)
+                    case Kind.ENTRY:
+                        line = parse(EntryLine, record.json)
+                        stored = line.stored(wearer, with_photo=bool(record.photo))
+                        arrivals[place] = Arrival(stored, record.photo)
+            except InvalidInputError as error:
+                results[place] = Restored(error=str(error))
+
+        await self._restore_ledger(wearer, periods, hashes, force=force)
+        for place, rule in rules.items():
+            results[place] = await self._restore_rule(wearer, rule)
+        outcomes = await self._restore_entries(wearer, list(arrivals.values()))
+        for (place, arrival), outcome in zip(arrivals.items(), outcomes, strict=True):
+            results[place] = Restored(outcome, arrival.stored.entry.id)
+        return results
+
+    async def _restore_ledger(
+        self, wearer: str, periods: list[ForgottenPeriod], hashes: dict[str, str], *, force: bool
+    ) -> None:
+        known = (await self.ledger.read(wearer)).policy.periods
+        chores = [Chore(wearer=wearer, period=period) for period in periods if period not in known]
+        if not force:
+            for chore in *chores, Chore(wearer=wearer, ids=tuple(hashes)):
+                toll = await self.forgetter.forget(chore, force=False)
+                if toll.entries or toll.rules:
+                    raise InvalidInputError(
+                        "the archive records as forgotten some entries or rules that this log "
+                        "still has; a forced restore forgets them here too"
+                    )
+        await self.ledger.forget(wearer, hashes.items())
+        if present := await self.index.get(wearer, hashes):
+            chores.append(Chore(wearer=wearer, ids=tuple(present)))
+        for chore in chores:
+            await self.forgetter.forget(chore, force=True)
+
+    async def _restore_rule(self, wearer: str, rule: Rule) -> Restored:
+        policy = (await self.ledger.read(wearer)).policy
+        if policy.rule(rule.id):
+            return Restored(Outcome.PRESENT)
+        if any(period.covers_rule(rule) for period in policy.periods):
+            return Restored(Outcome.FORGOTTEN)
+        # A full list fails the call: going on would leave the rule's photos to expire.
+        await self.keeper.adopt(wearer, rule)
+        return Restored(Outcome.CREATED)
+
+    async def _restore_entries(self, wearer: str, arrivals: list[Arrival]) -> list[Outcome]:
+        wishes = await self.ledger.read(wearer, [arrival.stored.entry.id for arrival in arrivals])
+        judged = [
+            replace(arrival, stored=await self.keeper.judge(arrival.stored, wishes.policy.rules))
+            for arrival in arrivals
+        ]
+        return await self.intake.admit(wearer, judged, wishes)
