@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 
 from lifelog.domain import TimeSource
+from lifelog.photos.zones import OFFSET, parse_zone
 
 # DateTimeOriginal, DateTimeDigitized and DateTime, each with the tag that holds its UTC offset.
 _EXIF_TIMES = ((0x9003, 0x9011), (0x9004, 0x9012), (0x0132, 0x9010))
@@ -21,7 +22,6 @@ _CALENDAR = re.compile(
 )
 # Only from mid-2014 on, and only as the whole name: many ids are ten digits long too.
 _UNIX = re.compile(r"[a-z_-]*(1[4-9]\d{8}|2\d{9})(?:\d{3})?(?:\.\w+)?", re.ASCII | re.IGNORECASE)
-_OFFSET = re.compile(r"([+-])(0\d|1[0-4]):?([0-5]\d)", re.ASCII)
 
 # A clock that was never set starts in 1970, in 1980 or on this day.
 _FACTORY_DATE = date(2000, 1, 1)
@@ -80,12 +80,8 @@ def _calendar_time(text: str) -> datetime | None:
     return None
 
 
-def _offset(text: str) -> timezone | None:
-    if not (found := _OFFSET.search(text)):
-        return None
-    offset = timedelta(hours=int(found[2]), minutes=int(found[3]))
-    # The name keeps a wearer at +00:00 apart from the UTC singleton, which means "no local offset".
-    return timezone(-offset if found[1] == "-" else offset, found[0])
+def _offset(text: str) -> tzinfo | None:
+    return parse_zone(found[0]) if (found := OFFSET.search(text)) else None
 
 
 def _with_offset(time: datetime, zone: tzinfo | None) -> datetime:
