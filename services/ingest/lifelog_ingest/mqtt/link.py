@@ -1,0 +1,110 @@
+"""A paho-mqtt client for asyncio. Its network thread only hands events to the loop."""
+
+import asyncio
+import socket
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import structlog
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.reasoncodes import ReasonCode
+
+from lifelog.errors import PermissionDeniedError, UnauthenticatedError
+
+_BAD_CREDENTIAL = ("Bad user name or password", "Not authorized")
+_LONGEST_RECONNECT_PAUSE_SECONDS = 5
+
+log = structlog.get_logger()
+
+
+class Link:
+    """Stays connected, and subscribed to one filter, from `open` to `close`."""
+
+    def __init__(
+        self, client: Client, topic_filter: str, on_message: Callable[[MQTTMessage, int], None]
+    ) -> None:
+        self._client = client
+        self._filter = topic_filter
+        self._loop = asyncio.get_running_loop()
+        self._opened: asyncio.Future[None] = self._loop.create_future()
+        self._unconfirmed: dict[int, asyncio.Future[ReasonCode]] = {}
+        self._connection = 0  # counted by the network thread
+        self.subscribed = False
+
+        on_loop = self._on_loop
+        client.on_socket_open = _send_without_delay
+        client.on_connect = lambda _c, _u, _f, code, _p: on_loop(self._connected, code)
+        client.on_connect_fail = _log_failure_to_connect
+        client.on_disconnect = self._disconnected
+        client.on_subscribe = lambda _c, _u, _m, codes, _p: on_loop(self._answered, codes[0])
+        client.on_publish = lambda _c, _u, mid, code, _p: on_loop(self._confirmed, mid, code)
+        client.on_message = lambda _c, _u, message: on_loop(on_message, message, self._connection)
+        client.reconnect_delay_set(1, _LONGEST_RECONNECT_PAUSE_SECONDS)
+
+    async def open(self) -> None:
+        """Wait for the broker for as long as it takes, but not if it refuses the credential."""
+        self._client.loop_start()
+        try:
+            await self._opened
+        except BaseException:
+            await self.close()
+            raise
+
+    async def close(self) -> None:
+        self._client.disconnect()
+        await asyncio.to_thread(self._client.loop_stop)
+
+    def publish(self, topic: str, payload: bytes) -> asyncio.Future[ReasonCode]:
+        """Resolves to the broker's answer. paho sends the message again after a reconnect."""
+        mid = self._client.publish(topic, payload, qos=1).mid
+        self._unconfirmed[mid] = self._loop.create_future()
+        return self._unconfirmed[mid]
+
+    def acknowledge(self, message: MQTTMessage, connection: int) -> None:
+        # On a later connection, the same packet id may stand for another message.
+        if connection == self._connection:
+            self._client.ack(message.mid, message.qos)
+
+    def _on_loop(self, callback: Callable[..., None], *arguments: object) -> None:
+        self._loop.call_soon_threadsafe(callback, *arguments)
+
+    def _connected(self, code: ReasonCode) -> None:
+        if not code.is_failure:
+            self._client.subscribe(self._filter, qos=1)
+        elif str(code) in _BAD_CREDENTIAL and not self._opened.done():
+            refusal = UnauthenticatedError("the MQTT broker refused the user name or password")
+            self._opened.set_exception(refusal)
+        else:
+            log.warning("the MQTT broker refused the connection; retrying", reason=str(code))
+
+    def _disconnected(self, _client: Client, _: Any, __: Any, code: ReasonCode, ___: Any) -> None:
+        self._connection += 1
+        if self.subscribed and code.is_failure:
+            log.warning("lost the MQTT broker; reconnecting", reason=str(code))
+        self._on_loop(setattr, self, "subscribed", False)
+
+    def _answered(self, code: ReasonCode) -> None:
+        self.subscribed = not code.is_failure
+        refusal = f"the MQTT broker refused the subscription: {code}"
+        if self._opened.done():
+            if code.is_failure:
+                log.error(refusal)
+        elif code.is_failure:
+            self._opened.set_exception(PermissionDeniedError(refusal))
+        else:
+            self._opened.set_result(None)
+
+    def _confirmed(self, mid: int, code: ReasonCode) -> None:
+        if (waiter := self._unconfirmed.pop(mid, None)) and not waiter.done():
+            waiter.set_result(code)
+
+
+def _log_failure_to_connect(_client: Client, _: Any) -> None:
+    # paho passes no cause, but calls this while it handles the exception.
+    log.warning("cannot reach the MQTT broker; retrying", reason=str(sys.exception()))
+
+
+def _send_without_delay(_client: Client, _: Any, connection: Any) -> None:
+    # Nagle's algorithm would hold each small packet back for up to 40 ms.
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

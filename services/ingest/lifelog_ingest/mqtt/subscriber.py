@@ -1,0 +1,129 @@
+"""Ingest as an MQTT 5 client of a separate broker, sharing the photos with its replicas."""
+
+import asyncio
+from typing import Self
+from urllib.parse import unquote
+
+import structlog
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+
+from lifelog.errors import InvalidInputError
+from lifelog_ingest import metrics
+from lifelog_ingest.mqtt.delivery import deliver, note_wrong_topic
+from lifelog_ingest.mqtt.link import Link
+from lifelog_ingest.mqtt.topics import ALL_PHOTOS, PhotoTopic
+from lifelog_ingest.pipeline import MAX_BYTES_IN_FLIGHT, Pipeline
+from lifelog_ingest.settings import BrokerUrl, IngestSettings
+from lifelog_ingest.tasks import Tasks
+
+# A shared subscription is never sent retained messages, so none is replayed on a reconnect.
+_SHARED_PHOTOS = f"$share/lifelog-ingest/{ALL_PHOTOS}"
+# Until then the broker keeps a stopped replica's photos, and keeps dealing it a share of new ones.
+_SESSION_EXPIRY_SECONDS = 3600
+
+log = structlog.get_logger()
+
+
+class Subscriber:
+    """A photo is acknowledged after its receipt, so the broker keeps it across a crash."""
+
+    def __init__(self, url: BrokerUrl, settings: IngestSettings, pipeline: Pipeline) -> None:
+        self._settings = settings
+        self._pipeline = pipeline
+        self._tasks = Tasks()
+        self._latest: tuple[int, asyncio.Task[None]] | None = None
+        self._held_bytes = 0
+        self._draining = False
+        client = _client(url, settings)
+        self._link = Link(client, _SHARED_PHOTOS, self._on_message)
+        self.address = client.host, client.port
+
+    async def __aenter__(self) -> Self:
+        metrics.BROKER_CONNECTED.set_function(lambda: self._link.subscribed)
+        await self._link.open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._draining = True
+        await self._tasks.finish(self._settings.drain_seconds)
+        await self._link.close()
+
+    def _on_message(self, message: MQTTMessage, connection: int) -> None:
+        if self._draining:
+            return
+        topic = PhotoTopic.parse(message.topic)
+        if topic is None:
+            note_wrong_topic()
+        elif self._overrun():
+            metrics.DROPPED.labels("backlog").inc()
+            topic = None
+        if topic is None:
+            message.payload = b""
+            if not message.qos:
+                return
+        self._held_bytes += len(message.payload)
+        earlier = self._latest[1] if self._latest and self._latest[0] == connection else None
+        task = self._tasks.start(self._handle(topic, message, connection, earlier))
+        if message.qos:
+            self._latest = connection, task
+
+    def _overrun(self) -> bool:
+        """Receive Maximum holds back QoS 1 messages, but nothing holds back QoS 0."""
+        return (
+            self._held_bytes > MAX_BYTES_IN_FLIGHT
+            and len(self._tasks) > 2 * self._settings.photos_in_flight
+        )
+
+    async def _handle(
+        self,
+        topic: PhotoTopic | None,
+        message: MQTTMessage,
+        connection: int,
+        earlier: asyncio.Task[None] | None,
+    ) -> None:
+        try:
+            if topic:
+                await self._answer(topic, message)
+        finally:
+            self._held_bytes -= len(message.payload)
+            message.payload = b""
+        if message.qos:
+            if earlier:  # MQTT wants acknowledgements in the order of arrival
+                await asyncio.wait([earlier])
+            self._link.acknowledge(message, connection)
+
+    async def _answer(self, topic: PhotoTopic, message: MQTTMessage) -> None:
+        message.payload = data = bytes(message.payload)
+        async with self._pipeline.room.holding(len(data)):
+            receipt = await deliver(self._pipeline, topic, data, redelivered=message.dup)
+        if receipt:
+            answer = await self._link.publish(topic.receipt, receipt.to_json())
+            if answer.is_failure:
+                log.error("the MQTT broker refused a receipt; check its ACL", reason=str(answer))
+
+
+def _client(url: BrokerUrl, settings: IngestSettings) -> Client:
+    client = Client(
+        CallbackAPIVersion.VERSION2,
+        settings.mqtt_client_id,
+        protocol=MQTTProtocolVersion.MQTTv5,
+        manual_ack=True,
+    )
+    if url.username:
+        password = settings.mqtt_password and settings.mqtt_password.get_secret_value().strip()
+        client.username_pw_set(unquote(url.username), password or unquote(url.password or ""))
+    secure = url.scheme == "mqtts"
+    if secure:
+        try:
+            client.tls_set(str(settings.mqtt_ca_file) if settings.mqtt_ca_file else None)
+        except OSError as error:
+            raise InvalidInputError(f"cannot use LIFELOG_MQTT_CA_FILE: {error}") from error
+    properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+    properties.SessionExpiryInterval = _SESSION_EXPIRY_SECONDS
+    properties.ReceiveMaximum = settings.photos_in_flight
+    host, port = (url.host or "").strip("[]"), url.port or (8883 if secure else 1883)
+    client.connect_async(host, port, clean_start=False, properties=properties)
+    return client

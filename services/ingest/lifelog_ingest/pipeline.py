@@ -1,0 +1,135 @@
+"""From a photo's bytes to its receipt, whichever way it came."""
+
+import asyncio
+import hashlib
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
+from functools import partial
+from weakref import WeakValueDictionary
+
+import structlog
+
+from lifelog.describe import Describer
+from lifelog.domain import Entry, Recorded, Unusable, entry_id
+from lifelog.errors import BadPhotoError
+from lifelog.photos.capture_time import capture_time
+from lifelog.photos.decoding import Decoded, Photo
+from lifelog.photos.unusable import why_unusable
+from lifelog.photos.zones import parse_zone
+from lifelog.stages import Recorder
+from lifelog_ingest import metrics
+from lifelog_ingest.budget import Budget
+from lifelog_ingest.canary import Canary
+from lifelog_ingest.receipts import Receipt
+from lifelog_ingest.retries import with_retries
+from lifelog_ingest.settings import IngestSettings
+
+MAX_NAME_LENGTH = 255
+MAX_BYTES_IN_FLIGHT = 256 * 2**20
+_DECODE_THREADS = min(os.cpu_count() or 1, 8)
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Arrival:
+    wearer: str
+    device: str
+    name: str
+    data: bytes = field(repr=False)
+    file_time: datetime | None = None
+    zone: tzinfo | None = None
+    redelivered: bool = False
+    time: datetime = field(default_factory=partial(datetime.now, UTC))
+
+
+class Pipeline:
+    def __init__(self, settings: IngestSettings, describer: Describer, recorder: Recorder) -> None:
+        self._describer = describer
+        self._recorder = recorder
+        self._zone = parse_zone(settings.time_zone) if settings.time_zone else None
+        self._threads = ThreadPoolExecutor(_DECODE_THREADS, "decode")
+        self._decoding = Budget(settings.decode_memory_mb * 2**20, 2 * _DECODE_THREADS)
+        self._canary = Canary()
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self.room = Budget(MAX_BYTES_IN_FLIGHT, settings.photos_in_flight)
+        """Each route takes a photo's size from this before `accept`, and waits to read more."""
+
+    async def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        await self._canary.close()
+
+    async def known(self, wearer: str, sha256: str) -> Recorded | None:
+        return await self._recorder.recorded(wearer, entry_id(wearer, sha256))
+
+    async def accept(self, arrival: Arrival, *, outlast_outages: bool) -> Receipt:
+        """A fault that is not the photo's own is raised, never turned into a receipt."""
+        with metrics.IN_FLIGHT.track_inprogress():
+            sha256 = await asyncio.to_thread(lambda: hashlib.sha256(arrival.data).hexdigest())
+            # A resend waits for the first copy, and then finds it recorded.
+            turn = self._turns.setdefault(entry_id(arrival.wearer, sha256), asyncio.Lock())
+            try:
+                async with turn:
+                    recorded = await self._record(arrival, sha256, outlast_outages)
+            except BadPhotoError as error:
+                return rejection(sha256, error)
+            except Exception:
+                metrics.PHOTOS.labels("failed").inc()
+                log.exception("a photo failed, and gets no receipt")
+                raise
+        metrics.PHOTOS.labels(_outcome(recorded)).inc()
+        return Receipt("stored", sha256, caption=recorded.caption, duplicate=recorded.duplicate)
+
+    async def _record(self, arrival: Arrival, sha256: str, outlast_outages: bool) -> Recorded:
+        step = partial(with_retries, outlast_outages=outlast_outages)
+        if known := await step("lookup", lambda: self.known(arrival.wearer, sha256)):
+            return known
+
+        decoded, unusable = await step("decode", lambda: self._decode(arrival))
+        description = None
+        if not unusable:
+            description = await step("describe", lambda: self._describer.describe(decoded.pixels))
+
+        zone = arrival.zone or self._zone
+        time, source = capture_time(
+            decoded.exif_time, arrival.name, arrival.file_time, arrival.time, zone
+        )
+        entry = Entry(
+            id=entry_id(arrival.wearer, sha256),
+            wearer=arrival.wearer,
+            device=arrival.device,
+            name=arrival.name,
+            sha256=sha256,
+            capture_time=time,
+            time_source=source,
+            arrival_time=arrival.time,
+            description=description,
+            unusable=unusable,
+        )
+        return await step("record", lambda: self._recorder.record(entry, arrival.data))
+
+    async def _decode(self, arrival: Arrival) -> tuple[Decoded, Unusable | None]:
+        if arrival.redelivered:
+            await self._canary.check(arrival.data)
+        in_thread = partial(asyncio.get_running_loop().run_in_executor, self._threads)
+        photo = await in_thread(Photo, arrival.data)
+        async with self._decoding.holding(photo.decoded_bytes):
+            return await in_thread(_look_at, photo)
+
+
+def rejection(sha256: str, error: BadPhotoError) -> Receipt:
+    metrics.PHOTOS.labels("rejected").inc()
+    return Receipt("rejected", sha256, reason=str(error))
+
+
+def _look_at(photo: Photo) -> tuple[Decoded, Unusable | None]:
+    decoded = photo.decode()
+    return decoded, why_unusable(decoded.pixels)
+
+
+def _outcome(recorded: Recorded) -> str:
+    if recorded.duplicate:
+        return "duplicate"
+    return "unusable" if recorded.caption is None else "captioned"

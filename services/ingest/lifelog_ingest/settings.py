@@ -1,0 +1,30 @@
+"""Ingest's own settings."""
+
+import socket
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AnyUrl, Field, SecretStr, UrlConstraints
+
+from lifelog.settings import Port, ServerSettings
+
+BrokerUrl = Annotated[AnyUrl, UrlConstraints(allowed_schemes=["mqtt", "mqtts"], host_required=True)]
+
+
+class IngestSettings(ServerSettings):
+    time_zone: str | None = None  # for photos that name none; by default, this machine's
+    devices_file: Path | None = None  # by default, in the data folder
+
+    photos_in_flight: int = Field(default=64, ge=1, le=4096)
+    decode_memory_mb: int = Field(default=512, ge=1)
+
+    # The embedded broker, which runs unless `mqtt_url` names another.
+    mqtt_host: str | None = None  # by default, `host`
+    mqtt_port: Port = 1883
+    mqtt_cert_file: Path | None = None  # turns TLS on; holds the chain and its private key
+
+    mqtt_url: BrokerUrl | None = Field(default=None, repr=False)
+    mqtt_password: SecretStr | None = None  # for the URL's user
+    mqtt_ca_file: Path | None = None
+    # The broker keeps a stopped replica's photos for this id, so it must survive a restart.
+    mqtt_client_id: str = Field(default_factory=lambda: f"lifelog-ingest-{socket.gethostname()}")

@@ -1,0 +1,129 @@
+import asyncio
+import hashlib
+import sys
+
+import pytest
+from PIL import Image
+from support.fakes import jpeg
+from support.ingest import until
+from support.photos import exif, saved, scene
+
+from lifelog.domain import Unusable
+from lifelog.errors import (
+    BadPhotoError,
+    InvalidInputError,
+    LifelogError,
+    ModelError,
+    UnavailableError,
+)
+from lifelog_ingest.canary import Canary
+from lifelog_ingest.pipeline import Arrival, Pipeline
+from lifelog_ingest.receipts import Receipt
+from lifelog_ingest.retries import TRIES
+
+RED = jpeg("red")
+
+
+@pytest.fixture
+async def accept(settings, describer, log):
+    pipeline = Pipeline(settings(), describer, log)
+
+    def accept(data, wearer="me", outlast_outages=True, **fields):
+        arrival = Arrival(wearer, "glasses", "a.jpg", data, **fields)
+        return pipeline.accept(arrival, outlast_outages=outlast_outages)
+
+    yield accept
+    await pipeline.close()
+
+
+@pytest.fixture
+def encoded(encoder, monkeypatch):
+    photos, encode = [], encoder.encode
+    monkeypatch.setattr(encoder, "encode", lambda pixels: photos.append(pixels) or encode(pixels))
+    return photos
+
+
+def dying_of(signal):
+    """A decoder that answers like the real one, but dies of a photo that begins with "!"."""
+    program = (
+        "import lifelog_ingest.canary as canary, os, resource\n"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
+        f"canary.decode = lambda data: data[:1] == b'!' and os.kill(os.getpid(), {signal})\n"
+        "canary.main()"
+    )
+    return Canary([sys.executable, "-c", program])
+
+
+async def test_receipt_comes_only_once_the_entry_is_recorded(accept, log):
+    log.open.clear()
+    receipt = asyncio.create_task(accept(RED))
+    await until(lambda: log.waiting)
+    assert not receipt.done()
+    log.open.set()
+    assert await receipt == Receipt("stored", hashlib.sha256(RED).hexdigest(), None, "a red wall")
+
+
+async def test_entry_has_the_cameras_time_in_the_default_zone(accept, log):
+    await accept(saved(scene(), exif=exif(taken="2024:05:06 07:08:09")))
+    (entry,) = log.entries.values()
+    assert entry.capture_time.isoformat() == "2024-05-06T07:08:09+02:00"
+    assert (entry.wearer, entry.device, entry.time_source) == ("me", "glasses", "exif")
+
+
+async def test_copies_sent_at_once_are_described_once(accept, encoded):
+    receipts = await asyncio.gather(*(accept(RED) for _ in range(5)))
+    assert sorted(receipt.duplicate for receipt in receipts) == [False, True, True, True, True]
+    assert {receipt.caption for receipt in receipts} == {"a red wall"}
+    assert len(encoded) == 1
+
+
+async def test_same_photo_is_no_duplicate_for_another_wearer(accept):
+    await accept(RED)
+    assert not (await accept(RED, wearer="other")).duplicate
+
+
+async def test_unusable_frame_is_recorded_and_not_captioned(accept, log, encoded):
+    receipt = await accept(saved(Image.new("RGB", (640, 480))))
+    (entry,) = log.entries.values()
+    assert (receipt.status, receipt.caption, entry.unusable) == ("stored", None, Unusable.DARK)
+    assert not encoded
+
+
+async def test_bad_photo_costs_only_itself(accept):
+    receipts = await asyncio.gather(accept(b"text"), accept(RED), accept(RED[:2000]))
+    assert [r.reason for r in receipts] == ["not an image", None, "cut short or damaged"]
+    assert [r.status for r in receipts] == ["rejected", "stored", "rejected"]
+
+
+@pytest.mark.parametrize("fault", [UnavailableError(), ModelError(), OSError(28, "disk full")])
+async def test_outage_is_waited_out_without_describing_again(accept, log, encoded, fault):
+    log.faults = [fault] * (TRIES + 3)
+    assert (await accept(RED)).status == "stored"
+    assert len(encoded) == 1
+
+
+@pytest.mark.parametrize("fault", [RuntimeError(), InvalidInputError()])
+async def test_fault_that_stays_is_raised_and_never_a_rejection(accept, log, fault):
+    log.faults = [fault] * TRIES
+    with pytest.raises(type(fault)):
+        await accept(RED)
+    assert (await accept(RED)).status == "stored"
+
+
+async def test_redelivered_photos_survive_their_trial(accept):
+    assert (await accept(b"text", redelivered=True)).reason == "not an image"
+    assert (await accept(RED, redelivered=True)).caption == "a red wall"
+
+
+async def test_crash_is_blamed_on_its_own_photo():
+    canary = dying_of(signal=11)
+    checks = map(canary.check, [b"fine", b"!", b"fine"])
+    before, crash, after = await asyncio.gather(*checks, return_exceptions=True)
+    await canary.close()
+    assert (before, type(crash), after) == (None, BadPhotoError, None)
+
+
+async def test_kill_from_outside_is_not_blamed_on_the_photo():
+    with pytest.raises(LifelogError) as raised:
+        await dying_of(signal=9).check(b"!")
+    assert not isinstance(raised.value, BadPhotoError)
