@@ -9,6 +9,7 @@ from lifelog_search.index.probe import Candidate, Probe, Rank
 from lifelog_search.index.stored import Change, Note, Position, StoredEntry
 
 SCAN_PAGE = 500
+FOREIGN_CURSOR = "the cursor is not from this log: sync again without one"
 
 
 class Notes(Protocol):
@@ -50,7 +51,10 @@ class Index(Protocol):
         """Remove entries. The change feed keeps their ids, and nothing else."""
 
     async def purge(self) -> None:
-        """Wipe from disk what deletes and updates left there. Slow: call it once, after many."""
+        """Put what was deleted beyond any read, and have it wiped from disk.
+
+        This can be slow: call it once, after many deletes.
+        """
 
     async def page(
         self, wearer: str, where: Filter, after: Position | None, limit: int, *, newest_first: bool
@@ -69,6 +73,9 @@ class Index(Protocol):
         """Every wearer's entries that are expiring, or held since that time or earlier."""
 
     async def refresh(self) -> None: ...
+
+    async def maintain(self) -> None:
+        """Whatever background work this index needs of a server."""
 
     async def close(self) -> None: ...
 

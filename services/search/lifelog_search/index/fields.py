@@ -94,8 +94,7 @@ def conditions(where: Filter) -> Iterator[Condition]:
         yield Between(
             "capture_us", max(start, local_start - _DAY_US), min(end, local_end + _DAY_US)
         )
-    if where.minutes:
-        first, last = where.minutes
+    for first, last in where.minutes:
         yield Between("minute", min(first, last), max(first, last), inside=first <= last)
     if where.weekdays is not None:
         yield OneOf("weekday", where.weekdays)

@@ -8,8 +8,12 @@ from typing import NamedTuple
 
 from snowballstemmer import stemmer  # type: ignore[import-untyped]
 
-# Combining accents belong to their letter; apostrophes stay so that "dog's" is one word.
-_WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+(?:['\u2019][^\W_]+)*")
+_WORD = re.compile(
+    r"""hot[ -]dogs?\b                 # common in captions, and no dog
+      | (?:[^\W_]|[\u0300-\u036f])+    # letters and digits, with combining accents
+        (?:['\u2019][^\W_]+)*          # and what follows an apostrophe""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _POSSESSIVE = re.compile(r"['\u2019]s$")
 
 _STOP_WORDS = frozenset(

@@ -1,6 +1,7 @@
 """The index contract on SQLite."""
 
 import json
+import re
 from collections.abc import AsyncIterator, Collection, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -8,7 +9,7 @@ from sqlite3 import Connection
 from typing import Any, Self
 
 from lifelog.errors import InvalidInputError, UnavailableError
-from lifelog_search.index.contract import SCAN_PAGE, Index
+from lifelog_search.index.contract import FOREIGN_CURSOR, SCAN_PAGE, Index
 from lifelog_search.index.fields import Between, HasTerm, OneOf, conditions, microseconds
 from lifelog_search.index.filters import Filter
 from lifelog_search.index.probe import Candidate, Probe, Rank
@@ -102,16 +103,18 @@ class SqliteIndex(Index):
         return await self._database.read(job)
 
     async def changes(self, wearer: str, cursor: str, limit: int) -> list[Change]:
-        if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
-            raise InvalidInputError("the cursor is not from this index: sync again without one")
-
         def job(db: Connection) -> list[Change]:
+            found = db.execute("SELECT feed, changes FROM wearers WHERE wearer = ?", (wearer,))
+            feed, latest = found.fetchone() or (None, 0)
+            match = re.fullmatch(rf"{feed}-([0-9]{{1,18}})", cursor or f"{feed}-0")
+            if not match or int(match[1]) > latest:
+                raise InvalidInputError(FOREIGN_CURSOR)
             rows = db.execute(
                 f"SELECT {_COLUMNS} FROM entries LEFT JOIN bodies USING (body)"
                 " WHERE wearer = ? AND change > ? ORDER BY change LIMIT ?",
-                (wearer, int(cursor or 0), limit),
+                (wearer, int(match[1]), limit),
             )
-            return [Change(str(row[2]), row[1], _stored(row) if row[3] else None) for row in rows]
+            return [Change(f"{feed}-{r[2]}", r[1], _stored(r) if r[3] else None) for r in rows]
 
         return await self._database.read(job)
 
@@ -131,6 +134,9 @@ class SqliteIndex(Index):
 
     async def refresh(self) -> None:
         """Every read here already sees every write that has returned."""
+
+    async def maintain(self) -> None:
+        """SQLite merges and checkpoints as it writes."""
 
     async def close(self) -> None:
         await self._database.close()

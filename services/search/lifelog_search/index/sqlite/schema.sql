@@ -1,6 +1,8 @@
 CREATE TABLE wearers (
     number INTEGER PRIMARY KEY,
     wearer TEXT NOT NULL UNIQUE,
+    -- Marks this log's cursors, since another file or wearer numbers its changes from 1 too.
+    feed TEXT NOT NULL DEFAULT (hex(randomblob(6))),
     slots INTEGER NOT NULL DEFAULT 0,
     changes INTEGER NOT NULL DEFAULT 0
 );

@@ -1,0 +1,1 @@
+"""Entries in and out of the log, one at a time."""
