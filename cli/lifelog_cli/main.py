@@ -31,6 +31,8 @@ def main() -> None:
         build_app()()
     except* (LifelogError, OSError) as group:
         _report(group)
+    except* UnicodeEncodeError:
+        warn("error: an argument is not valid UTF-8, or the terminal cannot show the answer")
     sys.exit(1)  # on success, the app has already exited
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lifelog.describe import Describer
-from lifelog.rpc.recorder import RecorderClient
+from lifelog.rpc.recorder_client import RecorderClient
+from lifelog.rpc.server import join_address
 from lifelog.rpc.stage_clients import DecoderClient, EncoderClient, TaggerClient
 from lifelog_cli.wiring import Wiring
 
@@ -55,7 +56,7 @@ async def _ingest(wiring: Wiring) -> Parts:
     ingest = await wiring.ingest(
         describer, RecorderClient(await wiring.channel("search")), mqtt=True
     )
-    return Parts(ingest.servicers, listeners={"mqtt": str(ingest.mqtt_address)})
+    return Parts(ingest.servicers, listeners=_broker(ingest.mqtt_address))
 
 
 async def _all(wiring: Wiring) -> Parts:
@@ -65,8 +66,12 @@ async def _all(wiring: Wiring) -> Parts:
     return Parts(
         [*search.servicers, *ingest.servicers],
         [search.maintain],
-        {"mqtt": str(ingest.mqtt_address)},
+        _broker(ingest.mqtt_address),
     )
+
+
+def _broker(address: tuple[str, int] | None) -> dict[str, str]:
+    return {"mqtt": join_address(*address)} if address else {}
 
 
 ROLES = {

@@ -27,11 +27,11 @@ def jpeg(colour, seed=0):
     return file.getvalue()
 
 
-def vector(word):
+def vector(word, baseline=0.0):
     values = np.zeros(VECTOR_WIDTH, np.float32)
     other = len(COLOURS) + zlib.crc32(word.encode()) % (VECTOR_WIDTH - len(COLOURS))
     values[COLOURS.index(word) if word in COLOURS else other] = 1
-    return Vector(SPACE, values)
+    return Vector(SPACE, values, baseline)
 
 
 class FakeEncoder:
@@ -40,7 +40,7 @@ class FakeEncoder:
         return Features(
             regions=np.full(REGIONS_SHAPE, channel, np.uint8),
             cells=np.full(CELLS_SHAPE, channel, np.uint8),
-            vector=vector(COLOURS[channel]),
+            vector=vector(COLOURS[channel], baseline=0.2),
         )
 
     async def embed(self, texts):

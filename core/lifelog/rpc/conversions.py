@@ -1,5 +1,9 @@
 """Domain values as messages, and back. Those that hold arrays are in `tensors`."""
 
+from datetime import datetime
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
 from lifelog.domain import Box, Caption, Tag, Tagging, TimeSource, Unusable
 from lifelog.errors import InvalidInputError
 from lifelog.v1 import common_pb2 as pb
@@ -9,6 +13,12 @@ _UNUSABLE: dict[Unusable | None, pb.Unusable.ValueType] = {
     **{reason: pb.Unusable.Value(f"UNUSABLE_{reason.name}") for reason in Unusable},
 }
 _TIME_SOURCES = {source: pb.TimeSource.Value(f"TIME_SOURCE_{source.name}") for source in TimeSource}
+
+
+def timestamp_to_proto(moment: datetime) -> Timestamp:
+    message = Timestamp()
+    message.FromDatetime(moment)
+    return message
 
 
 def tag_to_proto(tag: Tag) -> pb.Tag:
