@@ -31,7 +31,7 @@ _ROUGH = f"""
     int points = found * (int) params.points_per_term;
     if (found > 0 && found == (int) params.terms) points += {ALL_TERMS};
     if (_score < {_IN_SPACE}) return points;
-    ScriptDocValues.Longs stored = (ScriptDocValues.Longs) doc['code'];
+    List stored = (List) doc['code'];
     List code = (List) params.code, mask = (List) params.mask;
     for (int i = 0; i < {-(-CODE_BITS // _PART_BITS)}; i++) {{
         points -= Long.bitCount(((long) stored.get(i) ^ (long) code.get(i)) & (long) mask.get(i));
