@@ -47,7 +47,10 @@ def test_ledger_and_rules_come_back_first_and_entries_in_order():
 def test_damaged_photo_costs_only_its_pixels():
     content = archive(entry(0, b"first photo"), entry(1, b"second photo"))
     items = read(content.replace(b"first photo", b"burst photo"))
-    assert [(i.record.photo, i.lacks_photo) for i in items] == [(b"", True), (b"second photo", False)]
+    assert [(i.record.photo, i.lacks_photo) for i in items] == [
+        (b"", True),
+        (b"second photo", False),
+    ]
 
 
 def test_missing_lines_are_noticed():

@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 
 from lifelog.errors import InvalidInputError
 from lifelog.rpc.auth import Context, Scope, current_wearer, requires
+from lifelog.rpc.conversions import timestamp_to_proto
 from lifelog.v1 import diary_pb2 as pb
 from lifelog.v1 import diary_pb2_grpc
 from lifelog_search.diary.counts import count
@@ -70,9 +71,9 @@ def _date(text: str) -> date:
 def _event_message(event: Event) -> pb.Event:
     start, end = event.entries[0].entry.capture_time, event.entries[-1].entry.capture_time
     return pb.Event(
-        start_time=start,
+        start_time=timestamp_to_proto(start),
         start_utc_offset_seconds=_offset(start),
-        end_time=end,
+        end_time=timestamp_to_proto(end),
         end_utc_offset_seconds=_offset(end),
         summary=event.summary,
         summary_entry_id=event.typical.entry.id,

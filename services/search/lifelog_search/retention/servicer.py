@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from lifelog.errors import InvalidInputError
 from lifelog.rpc.auth import Context, Scope, current_wearer, requires
+from lifelog.rpc.conversions import timestamp_to_proto
 from lifelog.v1 import retention_pb2 as pb
 from lifelog.v1 import retention_pb2_grpc, search_pb2
 from lifelog_search.batches import batched
@@ -39,7 +40,7 @@ class RetentionServicer(retention_pb2_grpc.RetentionServiceServicer):
     async def RemoveKeepRule(
         self, request: pb.RemoveKeepRuleRequest, context: Context
     ) -> pb.RemoveKeepRuleResponse:
-        expire_time = self._keeper.now() + self._grace
+        expire_time = timestamp_to_proto(self._keeper.now() + self._grace)
         rule, released = await self._keeper.remove(current_wearer(), request.rule)
         return pb.RemoveKeepRuleResponse(
             rule=_rule_message(rule), released_count=released, expire_time=expire_time
@@ -87,4 +88,4 @@ class RetentionServicer(retention_pb2_grpc.RetentionServiceServicer):
 
 
 def _rule_message(rule: Rule) -> pb.KeepRule:
-    return pb.KeepRule(id=rule.id, text=rule.text, create_time=rule.create_time)
+    return pb.KeepRule(id=rule.id, text=rule.text, create_time=timestamp_to_proto(rule.create_time))
