@@ -1,11 +1,14 @@
 """Against the real broker, with the settings and the ACL that the project ships."""
 
 import asyncio
+import os
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 from prometheus_client import REGISTRY
+from structlog.testing import capture_logs
 from support.fakes import jpeg
 from support.ingest import mosquitto_pub, run, until
 from support.processes import free_port, mosquitto
@@ -208,6 +211,14 @@ async def test_flood_at_qos_0_is_shed_not_hoarded(
             await until(lambda: dropped("backlog") == before + 3)
             log.open.set()
     assert log.names == ["00", "01", "02"]
+
+
+async def test_reload_ends_a_revoked_devices_connection(broker, glasses, tmp_path):
+    with broker(f"pid_file {tmp_path}/pid"), capture_logs() as lines:
+        async with glasses():
+            DeviceRegistry(tmp_path / "devices.passwd").revoke(Device("me", "cam"))
+            os.kill(int((tmp_path / "pid").read_text()), signal.SIGHUP)
+            await until(lambda: any(line.get("reason") == "Not authorized" for line in lines))
 
 
 async def test_wrong_password_stops_the_start(broker, replica):

@@ -15,6 +15,8 @@ class IngestSettings(ServerSettings):
     time_zone: str | None = None  # for photos that name none; by default, this machine's
     devices_file: Path | None = None  # by default, in the data folder
 
+    tagger_pixels: bool = False  # send them to a remote tagger, as an Ultralytics one needs
+
     photos_in_flight: int = Field(default=64, ge=1, le=4096)
     decode_memory_mb: int = Field(default=512, ge=1)
 
