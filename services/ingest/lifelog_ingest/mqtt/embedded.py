@@ -25,6 +25,9 @@ from lifelog_ingest.receipts import Receipt
 from lifelog_ingest.settings import IngestSettings
 from lifelog_ingest.tasks import Tasks
 
+# Devices give up and dial again, and in a long outage their old sockets would pile up.
+_LOGIN_WAIT_SECONDS = 120
+
 log = structlog.get_logger()
 
 
@@ -102,7 +105,7 @@ class EmbeddedBroker:
             if not await asyncio.to_thread(self._devices.verify, device, password):
                 raise InvalidInputError("wrong password")
             # At QoS 0 the login is all that a sender waits for, so a burst is held back here.
-            async with self._pipeline.room.holding(0):
+            async with asyncio.timeout(_LOGIN_WAIT_SECONDS), self._pipeline.room.holding(0):
                 connection.answer_login(CONNECTION_ACCEPTED)
             while publish := await connection.next_publish():
                 await self._receive(connection, device, publish)
