@@ -14,12 +14,13 @@ from lifelog_search.retention.period import Period
 
 @pytest.fixture
 async def life(index, tmp_path):
-    """0 is kept by a rule, 1 starred and dark, 2 corrected and held; 3 and 10 to 19 forgotten."""
+    """0 is kept by a rule, 1 starred and corrected, 2 dark and held; 3 and 10 to 19 forgotten."""
     life = Life(index, tmp_path / "photos")
     await life.keeper.add("me", "my dog")
     await life.take(0, "a dog", tags={"dog": 0.87, "grass": 0.02})
-    await life.keeper.star("me", (await life.take(1, None)).id, starred=True)
-    await index.update(replace(await life.stored(await life.take(2)), corrected_caption="Café ☕"))
+    await life.keeper.star("me", (starred := await life.take(1)).id, starred=True)
+    await index.update(replace(await life.stored(starred), corrected_caption="Café ☕"))
+    await life.take(2, None)
     await life.forgetter.forget_entries("me", [(await life.take(3)).id], force=True)
     period = Period.parse("2026-03-10T12:10", "2026-03-10T12:20")
     await life.forgetter.forget_period("me", period, force=True)

@@ -52,16 +52,14 @@ class Replica:
 async def race(life, seed, *actors):
     """An actor is a function of a Life, or such a function and the step before which it dies."""
     chance, waiting = random.Random(seed), []
-    # Uneven speeds reach the orders in which one actor runs whole between two steps of another.
-    speeds = [chance.choice([1, 5, 25]) for _ in actors]
 
-    async def act(speed, actor, steps=-1):
+    async def act(actor, steps=-1):
         async def turn(call):
             nonlocal steps
             if steps == 0:
                 raise Crash
             steps -= 1
-            waiting.append((speed, call, done := asyncio.Future()))
+            waiting.append((actor, call, done := asyncio.Future()))
             return await done
 
         index, photos = Replica(life.index, turn), Replica(life.photos, turn)
@@ -71,13 +69,16 @@ async def race(life, seed, *actors):
 
     await life.index.refresh()
     pairs = [actor if isinstance(actor, tuple) else (actor,) for actor in actors]
-    everyone = asyncio.gather(*(act(s, *pair) for s, pair in zip(speeds, pairs, strict=True)))
+    everyone = asyncio.gather(*(act(*pair) for pair in pairs))
+    last, stamina = None, {actor: chance.choice([1, 5, 25]) for actor, *_ in pairs}
     while waiting or not everyone.done():
         for _ in range(20):
             await asyncio.sleep(0)
         if waiting:
-            [place] = chance.choices(range(len(waiting)), [speed for speed, *_ in waiting])
-            _, call, done = waiting.pop(place)
+            # Long runs reach the orders in which one actor acts whole between two steps of another.
+            weights = [stamina[actor] if actor is last else 1 for actor, *_ in waiting]
+            [place] = chance.choices(range(len(waiting)), weights)
+            last, call, done = waiting.pop(place)
             try:
                 done.set_result(await call())
             except NotFoundError as error:
@@ -153,6 +154,19 @@ async def test_photo_that_arrives_as_rules_change_ends_as_the_rules_say(lives):
         assert rules == ["dog", "dog", None], seed
 
 
+async def test_photo_passes_from_a_rule_being_removed_to_one_being_added(lives):
+    async for seed, life, wearer in lives(48):
+        await life.keeper.add(wearer, "cat")
+        entry = await life.take(0, "a cat and a dog", wearer=wearer)
+        await race(
+            life,
+            seed,
+            lambda life: life.keeper.remove(wearer, "cat"),
+            lambda life: life.keeper.add(wearer, "dog"),
+        )
+        assert (await life.stored(entry)).retention.kept, seed
+
+
 async def test_nothing_outlives_a_forget_that_it_raced_with(lives):
     async for seed, life, wearer in lives(32):
         await life.keeper.add(wearer, "dog")
@@ -176,7 +190,7 @@ async def test_photo_whose_writer_died_during_a_forget_is_forgotten_too(lives):
             life,
             seed,
             lambda life: life.forgetter.forget_period(wearer, Period(), force=True),
-            (lambda life: life.take(0, wearer=wearer), 2 + seed % 2),
+            (lambda life: life.take(0, wearer=wearer), 3 if seed % 4 else 2),
         )
         assert await recover(life, wearer) == ([], []), seed
 

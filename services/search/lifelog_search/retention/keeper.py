@@ -72,24 +72,25 @@ class Keeper:
     async def star(self, wearer: str, entry_id: str, *, starred: bool) -> StoredEntry:
         while stored := (await self.index.get(wearer, [entry_id])).get(entry_id):
             stored = replace(stored, retention=replace(stored.retention, starred=starred))
-            # A star needs no rule's word, so it works while the encoder is down.
-            if starred:
-                stored = self._under(stored, stored.retention.rule)
-            else:
-                stored = await self.judge(stored, await self.ledger.rules(wearer))
+            stored = await self.judge(stored, await self.ledger.rules(wearer))
             if await self.index.update(stored):
                 return stored
         raise NotFoundError("no such entry")
 
     async def judge(self, stored: StoredEntry, rules: tuple[Rule, ...]) -> StoredEntry:
         """The entry as these rules would have it. Nothing is written."""
-        if not stored.retention.has_photo:
+        retention, kept_by = stored.retention, stored.retention.rule
+        if not retention.has_photo:
             return stored
-        kept_by = stored.retention.rule
         # A rule that kept a photo goes on keeping it, whatever becomes of models and thresholds.
         if kept_by is None or all(rule.id != kept_by.rule_id for rule in rules):
-            kept_by = await self.matchers.match(rules, stored)
-        return self._under(stored, kept_by)
+            # A star needs no rule's word, so it works while the encoder is down.
+            kept_by = None if retention.starred else await self.matchers.match(rules, stored)
+        if kept_by or retention.starred:
+            retention = replace(retention, state=PhotoState.KEPT, rule=kept_by)
+        elif retention.kept:
+            retention = replace(retention, state=PhotoState.HELD, rule=None, held_time=self.now())
+        return replace(stored, retention=retention)
 
     async def settle(self, wearer: str, entries: Sequence[StoredEntry]) -> Counter[PhotoState]:
         """Bring entries in line with the current rules. Counts those that moved, by new state."""
@@ -117,11 +118,3 @@ class Keeper:
         async for batch in batched(self.index.scan(wearer, where)):
             moved += await self.settle(wearer, batch)
         return moved
-
-    def _under(self, stored: StoredEntry, kept_by: KeptBy | None) -> StoredEntry:
-        retention = stored.retention
-        if retention.has_photo and (kept_by or retention.starred):
-            retention = replace(retention, state=PhotoState.KEPT, rule=kept_by)
-        elif retention.kept:
-            retention = replace(retention, state=PhotoState.HELD, rule=None, held_time=self.now())
-        return replace(stored, retention=retention)
