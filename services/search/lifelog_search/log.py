@@ -37,14 +37,14 @@ class Log:
         chores = Chores(index.notes, now)
 
         self.photos = photos
-        self.keeper = keeper = Keeper(index, ledger, matchers, chores, now)
+        self.keeper = keeper = Keeper(index, ledger, matchers, chores, now, grace)
         self.forgetter = forgetter = Forgetter(index, photos, ledger, matchers, chores, now)
-        self.intake = Intake(index, photos, ledger, keeper, forgetter, grace)
-        self.expiry = Expiry(index, photos, ledger, keeper, forgetter, chores, now, grace, interval)
+        self.intake = Intake(index, photos, ledger, keeper, forgetter)
+        self.expiry = Expiry(index, photos, ledger, keeper, forgetter, chores, now, interval)
         self.archivist = Archivist(index, photos, ledger, self.intake, keeper, forgetter)
         self.servicers: list[object] = [
             DiaryServicer(index),
-            RetentionServicer(keeper, forgetter, grace),
+            RetentionServicer(keeper, forgetter),
             ArchiveServicer(self.archivist),
         ]
 

@@ -22,6 +22,12 @@ async def test_photo_is_held_for_the_grace_period_from_arrival(life):
     assert (stored.caption, stored.retention.state) == ("a plain wall", PhotoState.GONE)
 
 
+async def test_shorter_setting_does_not_cut_a_grace_period_that_has_begun(life):
+    entry = await life.replica(grace_hours=168).take(0)
+    await life.expire(days=6)
+    assert life.pixels() == [pixels_of(entry)]
+
+
 async def test_zero_grace_writes_only_kept_photos(life):
     life = life.replica(grace_hours=0)
     await life.keeper.add("me", "my dog")

@@ -138,6 +138,18 @@ async def test_wrong_secret_is_a_fault_and_not_a_missing_photo(
         await open_photo_store(bucket_settings, sqlite_index.notes)
 
 
+@pytest.mark.servers
+async def test_log_moves_between_stores_only_with_its_photos(
+    bucket_settings, sqlite_index, tmp_path
+):
+    bucket = await open_photo_store(bucket_settings, sqlite_index.notes)
+    folder = FolderStore(tmp_path / "photos")
+    with pytest.raises(LifelogError, match="in a bucket"):
+        await claim(folder, sqlite_index.notes)
+    await folder.put(MARKER, await bucket.get(MARKER))
+    await claim(folder, sqlite_index.notes)
+
+
 @pytest.mark.parametrize("key", [f"{PHOTOS}/me/ab/.DS_Store", f"{PHOTOS}/me/notes.txt", MARKER])
 def test_other_files_have_no_owner(key):
     assert photo_owner(key) is None

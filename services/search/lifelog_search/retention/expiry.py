@@ -42,7 +42,6 @@ class Expiry:
     forgetter: Forgetter
     chores: Chores
     now: Callable[[], datetime]
-    grace: timedelta
     interval_seconds: float
 
     async def run(self) -> None:
@@ -70,7 +69,7 @@ class Expiry:
 
     async def _expire_due(self) -> bool:
         complete = True
-        async for batch in batched(self.index.due(self.now() - self.grace)):
+        async for batch in batched(self.index.due(self.now())):
             by_wearer = defaultdict(list)
             for stored in batch:
                 by_wearer[stored.entry.wearer].append(stored)

@@ -15,6 +15,7 @@ from lifelog_search.retention.period import Period
 from lifelog_search.retention.photo_store import PhotoStore, photo_folder, photo_owner
 
 MAX_IDS = 1000
+MAX_PERIODS = 5000  # each arriving photo is checked against them all
 SAMPLE = 10
 
 
@@ -60,6 +61,9 @@ class Forgetter:
         return await self.forget(Chore(wearer=wearer, period=span), force=force)
 
     async def forget(self, chore: Chore, *, force: bool) -> Toll:
+        bounded = chore.period and (chore.period.start or chore.period.end)
+        if bounded and len((await self.ledger.read(chore.wearer)).policy.periods) >= MAX_PERIODS:
+            raise InvalidInputError(f"{MAX_PERIODS} periods are forgotten already: name entries")
         if force:
             async with self.chores.doing(chore):
                 return await self.carry_out(chore)

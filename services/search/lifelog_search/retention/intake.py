@@ -5,7 +5,6 @@ import enum
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
 from lifelog.domain import Entry, Recorded
 from lifelog.errors import LifelogError
@@ -38,7 +37,6 @@ class Intake:
     ledger: Ledger
     keeper: Keeper
     forgetter: Forgetter
-    grace: timedelta
 
     async def recorded(self, wearer: str, entry_id: str) -> Recorded | None:
         if (await self.ledger.read(wearer, [entry_id])).forgotten_ids:
@@ -48,11 +46,12 @@ class Intake:
 
     async def record(self, entry: Entry, photo: bytes) -> Recorded:
         wishes = await self.ledger.read(entry.wearer, [entry.id])
-        stored = StoredEntry(entry, Retention(PhotoState.HELD, None, entry.arrival_time))
+        grace = self.keeper.grace
+        stored = StoredEntry(entry, Retention(PhotoState.HELD, None, entry.arrival_time + grace))
         # If the rules cannot be checked now, the photo is held, and expiry will check them.
         with suppress(LifelogError):
             stored = await self.keeper.judge(stored, wishes.policy.rules)
-            if not self.grace and not stored.retention.kept:
+            if not grace and not stored.retention.kept:
                 stored = replace(stored, retention=replace(stored.retention, state=PhotoState.GONE))
         [outcome] = await self.admit(entry.wearer, [Arrival(stored, photo)], wishes)
         if outcome is Outcome.CREATED:

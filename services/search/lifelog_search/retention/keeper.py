@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from lifelog.errors import NotFoundError
 from lifelog_search.batches import batched
@@ -28,6 +28,7 @@ class Keeper:
     matchers: Matchers
     chores: Chores
     now: Callable[[], datetime]
+    grace: timedelta
 
     async def add(self, wearer: str, text: str) -> tuple[Rule, int]:
         """The rule, and how many photos it saved from their grace period."""
@@ -89,7 +90,8 @@ class Keeper:
         if kept_by or retention.starred:
             retention = replace(retention, state=PhotoState.KEPT, rule=kept_by)
         elif retention.kept:
-            retention = replace(retention, state=PhotoState.HELD, rule=None, held_time=self.now())
+            end = self.now() + self.grace
+            retention = replace(retention, state=PhotoState.HELD, rule=None, held_time=end)
         return replace(stored, retention=retention)
 
     async def settle(self, wearer: str, entries: Sequence[StoredEntry]) -> Counter[PhotoState]:

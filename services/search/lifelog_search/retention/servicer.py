@@ -1,7 +1,6 @@
 """RetentionService."""
 
 from collections.abc import AsyncIterator
-from datetime import timedelta
 
 from lifelog.errors import InvalidInputError
 from lifelog.rpc.auth import Context, Scope, current_wearer, requires
@@ -17,10 +16,9 @@ from lifelog_search.retention.period import Period
 
 
 class RetentionServicer(retention_pb2_grpc.RetentionServiceServicer):
-    def __init__(self, keeper: Keeper, forgetter: Forgetter, grace: timedelta) -> None:
+    def __init__(self, keeper: Keeper, forgetter: Forgetter) -> None:
         self._keeper = keeper
         self._forgetter = forgetter
-        self._grace = grace
 
     @requires(Scope.WRITE)
     async def AddKeepRule(
@@ -40,7 +38,7 @@ class RetentionServicer(retention_pb2_grpc.RetentionServiceServicer):
     async def RemoveKeepRule(
         self, request: pb.RemoveKeepRuleRequest, context: Context
     ) -> pb.RemoveKeepRuleResponse:
-        expire_time = timestamp_to_proto(self._keeper.now() + self._grace)
+        expire_time = timestamp_to_proto(self._keeper.now() + self._keeper.grace)
         rule, released = await self._keeper.remove(current_wearer(), request.rule)
         return pb.RemoveKeepRuleResponse(
             rule=_rule_message(rule), released_count=released, expire_time=expire_time

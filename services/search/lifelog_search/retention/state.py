@@ -24,7 +24,7 @@ class Retention:
     state: PhotoState
     photo_key: str | None
     held_time: datetime
-    """When the grace period began: on arrival, or when the last reason to keep the photo went."""
+    """When the grace period ends. It is fixed as it begins, so a later setting cannot cut it."""
     starred: bool = False
     rule: KeptBy | None = None
 
