@@ -11,4 +11,4 @@ class SearchSettings(RetentionSettings, ElasticsearchSettings):
     """How long a search waits for the encoder before it answers from words alone."""
 
     sqlite_cache_mb: PositiveInt = 256
-    """Memory for the codes of the wearers who searched last. A wearer's year takes 70."""
+    """Memory for the codes of the wearers who searched last. A wearer's year takes up to 100."""

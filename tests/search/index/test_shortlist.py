@@ -10,6 +10,7 @@ from support.entries import NOON, make_entry, numbers, random_vector
 from lifelog_search.index.fields import fields_of
 from lifelog_search.index.filters import Filter
 from lifelog_search.index.probe import ALL_TERMS, SAME_SPACE, Probe, Rank
+from lifelog_search.index.sqlite import columns
 
 
 def rough(probe, stored):
@@ -60,7 +61,10 @@ async def test_paging_yields_every_entry_reached_in_rank_order(index, probe):
     assert len(seen) > 7
 
 
-async def test_a_shortlist_follows_corrections_and_deletions(index):
+async def test_a_shortlist_follows_corrections_and_deletions(index, monkeypatch):
+    monkeypatch.setattr(columns, "COMMON_TERM", 2)
+    monkeypatch.setattr(columns, "MAX_COMMON_TERMS", 1)
+
     async def found(term):
         await index.refresh()
         candidates = await index.shortlist("me", Probe((term,)), Filter(), None, 10)

@@ -9,6 +9,7 @@ from lifelog.rpc.conversions import (
     caption_to_proto,
     tag_to_proto,
     time_source_to_proto,
+    timestamp_to_proto,
     unusable_to_proto,
 )
 from lifelog.v1 import search_pb2 as pb
@@ -28,10 +29,10 @@ def entry_message(stored: StoredEntry) -> pb.Entry:
         id=entry.id,
         name=entry.name,
         device=entry.device,
-        capture_time=entry.capture_time,
+        capture_time=timestamp_to_proto(entry.capture_time),
         utc_offset_seconds=int((entry.capture_time.utcoffset() or timedelta()).total_seconds()),
         time_source=time_source_to_proto(entry.time_source),
-        arrival_time=entry.arrival_time,
+        arrival_time=timestamp_to_proto(entry.arrival_time),
         caption=stored.caption,
         corrected=stored.corrected_caption is not None,
         model_caption=caption_to_proto(entry.description.caption) if entry.description else None,
@@ -80,7 +81,7 @@ def filter_from(message: pb.Filter) -> Filter:
 
 def time_filter_message(time: Filter) -> pb.Filter:
     message = pb.Filter(
-        start_time=time.start,
+        start_time=timestamp_to_proto(time.start) if time.start else None,
         local_start=time.local_start.isoformat() if time.local_start else "",
         local_end=time.local_end.isoformat() if time.local_end else "",
         weekdays=[pb.Weekday.values()[day + 1] for day in sorted(time.weekdays or ())],

@@ -22,9 +22,9 @@ from lifelog_search.index.stored import StoredEntry
 CODE_BITS = 1024
 TEXT_BITS = 512  # a text's smaller values add more noise than they tell
 
-# One point is one bit, which is worth about a thousandth of a cosine.
-POINTS_PER_COSINE = 1000
-TERM_POINTS = 100  # shared among the terms
+# One point is one bit. The exchange rate is the one that shortlisted best on COCO training photos.
+POINTS_PER_COSINE = 400
+TERM_POINTS = 48  # shared among the terms
 SAME_SPACE = 2048  # keeps every score above zero, as Elasticsearch demands
 ALL_TERMS = 4096  # outweighs the rest, so paging reaches every entry that has all the words
 

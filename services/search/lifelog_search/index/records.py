@@ -31,8 +31,8 @@ _NO_BOX = b"\xff\xff\0\0"  # inside out, so no real box packs to it
 
 # A few of a CLIP vector's values are twenty times the rest. Keeping square roots spends the
 # byte's steps on the small values, and needs no scale.
-_ROOTS = np.arange(256, dtype=np.uint8).view(np.int8) / np.float32(127)
-_VALUES = _ROOTS * np.abs(_ROOTS)
+_ROOTS = np.arange(256, dtype=np.uint8).view(np.int8) / 127
+_VALUES = (_ROOTS * np.abs(_ROOTS)).astype(np.float32)
 
 
 def packed_vector(entry: Entry) -> bytes:
@@ -123,13 +123,17 @@ def _description(record: Json, vector: bytes) -> Description:
 
 
 def _marks(tag: Tag) -> bytes:
-    box = _NO_BOX
-    if tag.box:
-        edges = tag.box.left, tag.box.top, tag.box.right, tag.box.bottom
-        box = bytes(round(255 * min(max(edge, 0), 1)) for edge in edges)
-    return _TAG.pack(round(tag.score * _SCORE_STEPS), box)
+    return _TAG.pack(round(tag.score * _SCORE_STEPS), _packed_box(tag.box))
 
 
 @lru_cache(maxsize=4096)  # boxes lie on a coarse grid, so the same few recur
+def _packed_box(box: Box | None) -> bytes:
+    if box is None:
+        return _NO_BOX
+    edges = box.left, box.top, box.right, box.bottom
+    return bytes(round(255 * min(max(edge, 0), 1)) for edge in edges)
+
+
+@lru_cache(maxsize=4096)
 def _box(packed: bytes) -> Box | None:
     return None if packed == _NO_BOX else Box(*(edge / 255 for edge in packed))

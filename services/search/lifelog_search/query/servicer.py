@@ -2,6 +2,7 @@
 
 from lifelog.errors import InvalidInputError
 from lifelog.rpc.auth import Context, Scope, current_wearer, requires
+from lifelog.rpc.conversions import timestamp_to_proto
 from lifelog.v1 import search_pb2 as pb
 from lifelog.v1.search_pb2_grpc import SearchServiceServicer
 from lifelog_search.entries.messages import (
@@ -65,8 +66,8 @@ def _hit_message(hit: Hit) -> pb.Hit:
     fold = None
     if hit.run:
         fold = pb.Fold(
-            start_time=hit.run[0].capture_time,
-            end_time=hit.run[-1].capture_time,
+            start_time=timestamp_to_proto(hit.run[0].capture_time),
+            end_time=timestamp_to_proto(hit.run[-1].capture_time),
             entry_ids=[position.id for position in hit.run],
         )
     return pb.Hit(

@@ -18,6 +18,10 @@ from lifelog_search.index.fields import Between, Condition, HasTerm, OneOf, micr
 from lifelog_search.index.probe import ALL_TERMS, CODE_BITS, SAME_SPACE, Probe, Rank
 from lifelog_search.index.sqlite.writes import SLOT_BITS
 
+# FTS5 takes 15 ms to list 100,000 rows, so a term that is in this many gets a column of its own.
+COMMON_TERM = 10_000
+MAX_COMMON_TERMS = 64
+
 _WORDS = CODE_BITS // 64
 _NUMBERS = {
     "capture_us": np.int64,
@@ -28,7 +32,7 @@ _NUMBERS = {
 }
 _LABELS = ("device", "state", "space")  # held as small numbers; None is 0
 _CHANGED = f"""
-    SELECT change, row, id, ifnull(code, zeroblob({CODE_BITS // 8})),
+    SELECT change, row, id, ifnull(terms, ''), ifnull(code, zeroblob({CODE_BITS // 8})),
         {", ".join(f"ifnull({name}, 0)" for name in _NUMBERS)}, {", ".join(_LABELS)}
     FROM entries WHERE wearer = ? AND change > ? ORDER BY change"""
 
@@ -40,6 +44,7 @@ class Columns:
         self._change = 0
         self._first_row = 0
         self._size = 0
+        self._common: list[str] = []
         self._labels: dict[object, int] = {None: 0}
         self._arrays: dict[str, NDArray[Any]] = {
             "id": np.zeros(0, "S32"),
@@ -65,12 +70,14 @@ class Columns:
             self._grow(self._size + self._size // 16 + 64)
         cursor = db.execute(_CHANGED, (self._wearer, self._change))
         while batch := cursor.fetchmany(4096):
-            changes, rows, ids, codes, *others = zip(*batch, strict=True)
+            changes, rows, ids, terms, codes, *others = zip(*batch, strict=True)
             slots = np.array(rows) - self._first_row
             self["id"][slots] = ids
             self["code"][:, slots] = np.frombuffer(b"".join(codes), np.uint64).reshape(-1, _WORDS).T
             for name, values in zip([*_NUMBERS, *_LABELS], others, strict=True):
                 self[name][slots] = list(map(self._label, values)) if name in _LABELS else values
+            for term in self._common:
+                self[f"has {term}"][slots] = [f" {term} " in f" {some} " for some in terms]
             self._change = changes[-1]
 
     def best(
@@ -105,7 +112,7 @@ class Columns:
     def _rough(self, db: Connection, probe: Probe) -> NDArray[np.int16]:
         found = np.zeros(self._size, np.int16)
         for term in probe.terms:
-            found[self._slots_with(db, term)] += 1
+            found += self._having(db, term)
         rough = found * np.int16(probe.points_per_term)
         if probe.terms:
             rough += (found == len(probe.terms)) * np.int16(ALL_TERMS)
@@ -133,17 +140,27 @@ class Columns:
                         self._labels.get(value, -1) if field in _LABELS else value
                     )
             case HasTerm(term):
-                passing[self._slots_with(db, term)] = True
+                passing |= self._having(db, term)
         return passing
 
-    def _slots_with(self, db: Connection, term: str) -> NDArray[np.int64]:
+    def _having(self, db: Connection, term: str) -> NDArray[np.bool_]:
+        if term in self._common:
+            return self[f"has {term}"]
         # One string, because fetching 100,000 rows into Python takes ten times as long.
-        (slots,) = db.execute(
+        (listed,) = db.execute(
             "SELECT group_concat(rowid - :first) FROM words"
             " WHERE words MATCH :term AND rowid >= :first AND rowid < :first + :size",
             {"term": _phrase(term), "first": self._first_row, "size": self._size},
         ).fetchone()
-        return np.fromstring(slots or "", np.int64, sep=",")
+        slots = np.fromstring(listed or "", np.int64, sep=",")
+        having = np.zeros(len(self._arrays["id"]), np.bool_)
+        having[slots] = True
+        if len(slots) >= COMMON_TERM:
+            if len(self._common) == MAX_COMMON_TERMS:
+                del self._arrays[f"has {self._common.pop(0)}"]
+            self._common.append(term)
+            self._arrays[f"has {term}"] = having
+        return having[: self._size]
 
     def _label(self, value: object) -> int:
         return self._labels.setdefault(value, len(self._labels))
