@@ -108,3 +108,11 @@ async def test_bad_record_names_its_fault_and_costs_only_itself(life, fresh):
         assert words in result.error
     assert last.outcome is Outcome.CREATED
     assert [stored.retention.has_photo for stored in await fresh.entries()] == [False]
+
+
+async def test_period_forgotten_in_the_future_is_rejected(fresh):
+    record = Record(Kind.FORGOTTEN_PERIOD, '{"forget_time": "2099-01-01T00:00:00Z"}')
+    [result] = await restore(fresh, [record])
+    assert "in the future" in result.error
+    await fresh.take(0)
+    assert numbers(await fresh.entries()) == [0]

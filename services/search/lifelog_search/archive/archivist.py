@@ -4,6 +4,7 @@ import enum
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from lifelog.domain import entry_id
 from lifelog.errors import InvalidInputError, NotFoundError
@@ -15,7 +16,10 @@ from lifelog_search.retention.forgetting import Forgetter
 from lifelog_search.retention.intake import Arrival, Intake, Outcome
 from lifelog_search.retention.keeper import Keeper
 from lifelog_search.retention.ledger import ForgottenPeriod, Ledger, Rule
+from lifelog_search.retention.period import YEARS
 from lifelog_search.retention.photo_store import PhotoStore
+
+_CLOCK_SLACK = timedelta(minutes=5)
 
 
 class Kind(enum.Enum):
@@ -81,7 +85,7 @@ class Archivist:
             try:
                 match record.kind:
                     case Kind.FORGOTTEN_PERIOD:
-                        periods.append(parse(ForgottenPeriod, record.json))
+                        periods.append(self._period(record.json))
                     case Kind.FORGOTTEN_PHOTO:
                         sha256 = parse(ForgottenPhoto, record.json).sha256
                         hashes[entry_id(wearer, sha256)] = sha256
@@ -102,6 +106,15 @@ class Archivist:
         for (place, arrival), outcome in zip(arrivals.items(), outcomes, strict=True):
             results[place] = Restored(outcome, arrival.stored.entry.id)
         return results
+
+    def _period(self, line: str) -> ForgottenPeriod:
+        period = parse(ForgottenPeriod, line)
+        # Such a period would drop photos that have yet to be taken, and could not be undone.
+        if period.forget_time > self.keeper.now() + _CLOCK_SLACK:
+            raise InvalidInputError("forget_time is in the future: check both machines' clocks")
+        if any(bound and bound.year not in YEARS for bound in (period.start, period.end)):
+            raise InvalidInputError("the period's year is out of range")
+        return period
 
     async def _restore_ledger(
         self, wearer: str, periods: list[ForgottenPeriod], hashes: dict[str, str], *, force: bool
