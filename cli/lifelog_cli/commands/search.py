@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
@@ -6,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lifelog.errors import InvalidInputError
 from lifelog_cli.connection import Needs, connect
 from lifelog_cli.options import DataDir, Json, Wearer
 from lifelog_cli.output import print_json, print_line, warn
+from lifelog_cli.periods import Before, Day, Since, period
 
 if TYPE_CHECKING:
     from lifelog.client import Hit, Page
@@ -17,22 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-def _time(text: str) -> datetime:
-    try:
-        return datetime.fromisoformat(text.strip().upper())
-    except ValueError:
-        raise typer.BadParameter("give a time such as 2026-03-10 or 2026-03-10T09:30") from None
-
-
 Limit = Annotated[int, typer.Option(min=1, metavar="N", help="Print at most this many.")]
-Start = Annotated[
-    datetime | None,
-    typer.Option("--from", parser=_time, metavar="TIME", help="Taken at this time or later."),
-]
-End = Annotated[
-    datetime | None,
-    typer.Option("--before", parser=_time, metavar="TIME", help="Taken before this time."),
-]
 Fold = Annotated[
     bool, typer.Option("--fold", help="One line for each run of neighbouring matches.")
 ]
@@ -42,8 +28,9 @@ Fold = Annotated[
 def search(
     query: Annotated[list[str], typer.Argument(help='Such as "coffee yesterday morning".')],
     limit: Limit = 10,
-    start: Start = None,
-    end: End = None,
+    day: Day = None,
+    since: Since = None,
+    before: Before = None,
     device: Annotated[list[str] | None, typer.Option(help="From this device.")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="With this tag.")] = None,
     kept: Annotated[bool, typer.Option("--kept", help="Only kept photos.")] = False,
@@ -56,9 +43,8 @@ def search(
     """Find entries by words, meaning and time, best match first."""
     from lifelog.client import Client, Filter
 
-    text = _text(" ".join(query))
-    devices, tags = (list(map(_text, values or ())) for values in (device, tag))
-    where = Filter(start, end, devices=devices, tags=tags, kept=kept or None)
+    text, (start, end) = " ".join(query), _bounds(day, since, before)
+    where = Filter(start, end, devices=device or (), tags=tag or (), kept=kept or None)
     with connect(data_dir, wearer, Needs.ENCODER) as connection:
         ask = partial(Client(connection.channel).search, text, where, fold=fold, literal=literal)
         _print(_hits(ask, limit), as_json)
@@ -68,19 +54,19 @@ def search(
 def similar(
     example: Annotated[str, typer.Argument(help="An entry's id, or a photo file.")],
     limit: Limit = 10,
-    start: Start = None,
-    end: End = None,
+    day: Day = None,
+    since: Since = None,
+    before: Before = None,
     fold: Fold = False,
     wearer: Wearer = None,
     as_json: Json = False,
     data_dir: DataDir = None,
 ) -> None:
     """Find entries that look like another, or like a photo."""
-    import re
-
     from lifelog.client import Client, Filter
     from lifelog.photos.finding import read_photo
 
+    start, end = _bounds(day, since, before)
     is_id = re.fullmatch("[0-9a-f]{32}", example)
     like = example if is_id else read_photo(Path(example))
     with connect(data_dir, wearer, Needs.LOG if is_id else Needs.ENCODER) as connection:
@@ -88,12 +74,13 @@ def similar(
         _print(_hits(ask, limit), as_json)
 
 
-def _text(argument: str) -> str:
+def _bounds(day: str | None, since: str | None, before: str | None) -> list[datetime | None]:
+    chosen = period(day, since, before)
+    texts = (chosen.start, chosen.end) if chosen else ("", "")
     try:
-        argument.encode()
-    except UnicodeEncodeError:
-        raise InvalidInputError("the query is not valid UTF-8") from None
-    return argument
+        return [datetime.fromisoformat(text.strip().upper()) if text else None for text in texts]
+    except ValueError:
+        raise typer.BadParameter("give a time such as 2026-03-10 or 2026-03-10T09:30") from None
 
 
 def _hits(ask: Callable[..., "Page"], limit: int) -> Iterator["Hit"]:

@@ -70,7 +70,7 @@ class Index(Protocol):
         """What was created, updated or deleted since a change's cursor, or since "" for all."""
 
     def due(self, held_before: datetime) -> AsyncIterator[StoredEntry]:
-        """Every wearer's entries that are expiring, or held since that time or earlier."""
+        """Every wearer's entries that are expiring, or held with that `held_time` or less."""
 
     async def refresh(self) -> None: ...
 

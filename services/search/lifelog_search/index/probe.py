@@ -78,7 +78,7 @@ def code_of(vector: Vector) -> bytes:
 
 
 def baseline_points(vector: Vector) -> int:
-    return round(vector.baseline * POINTS_PER_COSINE)
+    return round(min(max(vector.baseline, -1), 1) * POINTS_PER_COSINE)
 
 
 def _packed(bits: NDArray[np.bool_]) -> bytes:

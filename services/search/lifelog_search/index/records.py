@@ -123,7 +123,7 @@ def _description(record: Json, vector: bytes) -> Description:
 
 
 def _marks(tag: Tag) -> bytes:
-    return _TAG.pack(round(tag.score * _SCORE_STEPS), _packed_box(tag.box))
+    return _TAG.pack(round(min(max(tag.score, 0), 1) * _SCORE_STEPS), _packed_box(tag.box))
 
 
 @lru_cache(maxsize=4096)  # boxes lie on a coarse grid, so the same few recur

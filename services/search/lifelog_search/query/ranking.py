@@ -70,7 +70,7 @@ class TextRanking:
             matches = found == wanted or evidence >= 0
         else:
             matches = found > wanted / 2
-        return 1 / (1 + math.exp(-evidence / weights.spread)) if matches else None
+        return (1 + math.tanh(evidence / weights.spread / 2)) / 2 if matches else None
 
     def highlights(self, stored: StoredEntry) -> list[tuple[int, int]]:
         return [(w.start, w.end) for w in words(stored.caption or "") if w.stem in self._terms]
@@ -94,9 +94,9 @@ class PhotoRanking:
 
 
 def _comparable(vector: Vector | None, stored: StoredEntry) -> tuple[Vector, Vector] | None:
-    description = stored.entry.description
-    if vector and description and description.vector.space == vector.space:
-        return vector, description.vector
+    photo = stored.entry.description.vector if stored.entry.description else None
+    if vector and photo and (photo.space, len(photo.values)) == (vector.space, len(vector.values)):
+        return vector, photo
     return None
 
 

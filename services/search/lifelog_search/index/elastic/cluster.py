@@ -23,7 +23,7 @@ from lifelog_search.index.records import Json
 
 TIMEOUT_SECONDS = 10.0
 BACKOFF_SECONDS = 0.05, 0.2, 0.8, 2.0
-_TOO_MANY_REQUESTS, _CONFLICT = 429, 409
+_BAD_REQUEST, _CONFLICT, _TOO_MANY_REQUESTS = 400, 409, 429
 
 
 @dataclass(frozen=True)
@@ -187,7 +187,8 @@ def _cause(reply: object) -> str:
 
 
 def _failure(status: int, reply: object) -> LifelogError:
-    kind = UnavailableError if status == _TOO_MANY_REQUESTS or status >= 500 else LifelogError
+    # A read-only index or an expired key is mended by an operator, and the photo should wait.
+    kind = LifelogError if status == _BAD_REQUEST else UnavailableError
     return kind(f"Elasticsearch answered {status}: {_cause(reply)}")
 
 

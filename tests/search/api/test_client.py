@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone
 import pytest
 from PIL import Image
 from support.entries import NOON, make_entry
-from support.fakes import jpeg, vector
+from support.fakes import jpeg
 
 from lifelog.client import Client, Filter
 from lifelog.domain import Recorded, Unusable
@@ -18,12 +18,6 @@ from lifelog.rpc.auth import Scope
 from lifelog.rpc.channels import open_service_channel
 from lifelog.rpc.recorder_client import RecorderClient
 from lifelog_search.entries import entries
-from lifelog_search.service import open_service
-from lifelog_search.settings import SearchSettings
-
-
-def photo_of(colour):
-    return replace(vector(colour), baseline=0.2)
 
 
 class InThread:
@@ -38,27 +32,6 @@ class InThread:
             return list(result) if name in ("entries", "changes") else result
 
         return lambda *args, **kwargs: asyncio.to_thread(call, *args, **kwargs)
-
-
-@pytest.fixture
-async def search(tmp_path, encoder):
-    async with open_service(SearchSettings(data_dir=tmp_path), encoder) as search:
-        await search.index.create(
-            [
-                make_entry(0, "a red door", vector=photo_of("red"), tags={"front door": 0.9}),
-                make_entry(1, "a brick wall", vector=photo_of("red"), device="clip"),
-                make_entry(2, "two doors in a field", vector=photo_of("green")),
-                make_entry(3, None),
-                make_entry(-24 * 60 - 180, "an open door", vector=photo_of("blue")),
-                make_entry(4, "a red door", vector=photo_of("red"), wearer="other"),
-            ]
-        )
-        yield search
-
-
-@pytest.fixture
-async def address(search, serve):
-    return await serve(*search.servicers)
 
 
 @pytest.fixture
