@@ -96,7 +96,8 @@ async def over_mqtt(deployment, photos):
 
     async def seconds_for(jpegs):
         start = time.perf_counter()
-        await asyncio.gather(*(send(*numbered) for numbered in enumerate(jpegs)))
+        async with asyncio.timeout(60 + len(jpegs)):  # glasses would resend for ever
+            await asyncio.gather(*(send(*numbered) for numbered in enumerate(jpegs)))
         return time.perf_counter() - start
 
     servers = psutil.Process().children()  # the broker too

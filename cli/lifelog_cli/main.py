@@ -4,12 +4,13 @@ import importlib
 import os
 import pkgutil
 import sys
+from typing import Annotated
 
 import typer
 
 from lifelog.errors import LifelogError
 from lifelog_cli import commands
-from lifelog_cli.output import warn
+from lifelog_cli.output import print_line, warn
 
 
 def build_app() -> typer.Typer:
@@ -20,9 +21,26 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
+    app.callback()(_options)
     for module in pkgutil.iter_modules(commands.__path__):
         app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
     return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print_line(version("lifelog"))
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -48,9 +48,12 @@ async def _search(wiring: Wiring) -> Parts:
 
 
 async def _ingest(wiring: Wiring) -> Parts:
+    from lifelog_ingest.settings import IngestSettings
+
+    send_pixels = wiring.read(IngestSettings).tagger_pixels
     describer = Describer(
         EncoderClient(await wiring.channel("encoder")),
-        TaggerClient(await wiring.channel("tagger")),
+        TaggerClient(await wiring.channel("tagger"), send_pixels=send_pixels),
         DecoderClient(await wiring.channel("decoder")),
     )
     ingest = await wiring.ingest(

@@ -53,8 +53,11 @@ class Wiring(AsyncExitStack[bool | None]):
     def __init__(self, **flags: Any) -> None:
         super().__init__()
         self._flags = flags
-        self.settings = load_settings(ServerSettings, **flags)
+        self.settings = self.read(ServerSettings)
         configure_logs(self.settings.log_level)
+
+    def read(self, kind: type[_Settings]) -> _Settings:
+        return load_settings(kind, **self._flags)
 
     async def server(self) -> Server:
         return await self.enter_async_context(Server(self.settings, self._authority()))
@@ -68,7 +71,7 @@ class Wiring(AsyncExitStack[bool | None]):
     async def encoder(self, *, text: bool = True) -> Encoder:
         from lifelog_encoder.encoder import ResNetEncoder
 
-        settings = load_settings(ModelSettings, **self._flags)
+        settings = self.read(ModelSettings)
         encoder = await asyncio.to_thread(ResNetEncoder.load, settings, text=text)
         self.callback(encoder.close)
         return encoder
@@ -76,16 +79,20 @@ class Wiring(AsyncExitStack[bool | None]):
     async def tagger(self) -> Tagger:
         from lifelog_tagger.settings import TaggerSettings
         from lifelog_tagger.tagger import ConceptTagger
+        from lifelog_tagger.ultralytics_tagger import UltralyticsSettings, UltralyticsTagger
 
-        settings = load_settings(TaggerSettings, **self._flags)
-        tagger = await asyncio.to_thread(ConceptTagger.load, settings)
+        tagger: ConceptTagger | UltralyticsTagger
+        if path := self.read(UltralyticsSettings).ultralytics_model:
+            tagger = await asyncio.to_thread(UltralyticsTagger.load, path)
+        else:
+            tagger = await asyncio.to_thread(ConceptTagger.load, self.read(TaggerSettings))
         self.callback(tagger.close)
         return tagger
 
     async def decoder(self) -> Decoder:
         from lifelog_decoder.decoder import BeamDecoder
 
-        settings = load_settings(ModelSettings, **self._flags)
+        settings = self.read(ModelSettings)
         decoder = await asyncio.to_thread(BeamDecoder.load, settings)
         self.callback(decoder.close)
         return decoder
@@ -97,14 +104,14 @@ class Wiring(AsyncExitStack[bool | None]):
         from lifelog_search.service import open_service
         from lifelog_search.settings import SearchSettings
 
-        settings = load_settings(SearchSettings, **self._flags)
+        settings = self.read(SearchSettings)
         return await self.enter_async_context(open_service(settings, encoder))
 
     async def ingest(self, describer: Describer, recorder: Recorder, *, mqtt: bool) -> Ingest:
         from lifelog_ingest.service import open_ingest
         from lifelog_ingest.settings import IngestSettings
 
-        settings = load_settings(IngestSettings, **self._flags)
+        settings = self.read(IngestSettings)
         return await self.enter_async_context(open_ingest(settings, describer, recorder, mqtt=mqtt))
 
     def _authority(self) -> Authority:

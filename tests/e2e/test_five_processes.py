@@ -16,7 +16,7 @@ WEARER = "ann-4c1f"
 async def test_photo_from_glasses_becomes_a_caption_that_an_app_finds(tmp_path):
     photos = sample_photos()
     with five_processes(tmp_path) as cluster:
-        async with cluster.glasses(WEARER, resend_seconds=5) as glasses:
+        async with asyncio.timeout(60), cluster.glasses(WEARER, resend_seconds=5) as glasses:
             cut_short = glasses.send("cut.jpg", photos["coffee.jpg"][:5000])
             sends = [glasses.send(name, data) for name, data in photos.items()]
             rejection, *receipts = await asyncio.gather(cut_short, *sends)

@@ -29,7 +29,7 @@ async def test_commands_use_the_running_server_and_outlive_its_crash(tmp_path, c
     web_port = free_port()
     with one_process(tmp_path, "--web-port", web_port) as up:
         server = up.services["search"]
-        async with up.glasses("me") as glasses:
+        async with asyncio.timeout(60), up.glasses("me") as glasses:
             await asyncio.gather(*(glasses.send(name, data) for name, data in photos.items()))
         wait_until((tmp_path / "data/address").exists, "address file")
 

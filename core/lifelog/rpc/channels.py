@@ -20,8 +20,14 @@ _RETRY = {
     "backoffMultiplier": 2,
     "retryableStatusCodes": ["UNAVAILABLE"],
 }
+_SERVICE_CONFIG = {
+    "methodConfig": [{"name": [{}], "retryPolicy": _RETRY}],
+    "loadBalancingConfig": [{"round_robin": {}}],
+}
 _OPTIONS = [
-    ("grpc.service_config", json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRY}]})),
+    ("grpc.service_config", json.dumps(_SERVICE_CONFIG)),
+    # Otherwise each connection to a name also waits for a TXT record that could override these.
+    ("grpc.service_config_disable_resolution", 1),
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     # A request that outgrows this buffer is not retried, and the default barely holds a tensor.
     ("grpc.per_rpc_retry_buffer_size", 2**20),

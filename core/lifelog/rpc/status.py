@@ -34,5 +34,9 @@ def translated_errors() -> Iterator[None]:
     try:
         yield
     except grpc.RpcError as failure:
+        if failure.code() is StatusCode.UNIMPLEMENTED:
+            raise errors.LifelogError(
+                "that server does not offer this call: it runs another role, or an older release"
+            ) from failure
         kind = _ERRORS.get(failure.code(), errors.LifelogError)
         raise kind(failure.details() or failure.code().name) from failure

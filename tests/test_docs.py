@@ -1,0 +1,47 @@
+"""The manual names all that the code offers, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from lifelog_ingest.settings import IngestSettings
+from lifelog_search.settings import SearchSettings
+from lifelog_tagger.settings import TaggerSettings
+from lifelog_tagger.ultralytics_tagger import UltralyticsSettings
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+MANUAL = "".join(page.read_text() for page in PAGES)
+
+
+def test_every_setting_is_documented():
+    kinds = IngestSettings, SearchSettings, TaggerSettings, UltralyticsSettings
+    names = {f"LIFELOG_{name.upper()}" for kind in kinds for name in kind.model_fields}
+    assert not {name for name in names if name not in MANUAL}
+
+
+def test_every_metric_is_documented():
+    sources = [*ROOT.glob("core/**/*.py"), *ROOT.glob("services/**/*.py")]
+    code = "".join(path.read_text() for path in sources)
+    names = re.findall(r'(?:Counter|Gauge|Histogram)\(\s*"(lifelog_\w+)"', code)
+    assert names
+    assert not {name for name in names if name not in MANUAL}
+
+
+def test_every_command_is_listed(cli):
+    names = re.findall(r"^  (\w+)  ", cli("--help").stdout.partition("Commands:")[2], re.MULTILINE)
+    table = (ROOT / "docs/commands.md").read_text()
+    assert names
+    assert not {name for name in names if f"`{name}" not in table}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], link
