@@ -3,7 +3,7 @@
 import asyncio
 import os
 import signal
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -30,7 +30,8 @@ def run(role: str, on_ready: Callable[[dict[str, str]], None] | None = None, **f
             if on_ready:
                 on_ready(addresses)
             await signalled.wait()
-            _on_signal(_exit_at_once)
+            # SIGTERM often comes twice, from a supervisor and through the process group.
+            _on_signal(_exit_at_once, [signal.SIGINT])
             log.info("draining", role=role)
 
     asyncio.run(until_signalled())
@@ -73,8 +74,10 @@ def _serve_metrics(wiring: Wiring) -> str:
     return f"http://{join_address(host, server.server_port)}/metrics"
 
 
-def _on_signal(handler: Callable[[int], None]) -> None:
-    for number in (signal.SIGTERM, signal.SIGINT):
+def _on_signal(
+    handler: Callable[[int], None], numbers: Iterable[int] = (signal.SIGTERM, signal.SIGINT)
+) -> None:
+    for number in numbers:
         asyncio.get_running_loop().add_signal_handler(number, handler, number)
 
 

@@ -64,6 +64,7 @@ def test_sigterm_lets_a_running_upload_end(tmp_path, cli, photos):
             wait_until(lambda: statuses, "first answer")
             server.process.terminate()
             wait_until(lambda: not server.ready(), "failed readiness")
+            server.process.terminate()
             yield from rest
 
         for reply in IngestServiceStub(channel).Upload(requests()):
