@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lifelog.errors import BadPhotoError
 from lifelog_cli.connection import Needs, connect
 from lifelog_cli.options import DataDir, Json, Wearer
 from lifelog_cli.output import print_json, print_line, warn
@@ -68,7 +69,10 @@ def similar(
 
     start, end = _bounds(day, since, before)
     is_id = re.fullmatch("[0-9a-f]{32}", example)
-    like = example if is_id else read_photo(Path(example))
+    try:
+        like = example if is_id else read_photo(Path(example))
+    except BadPhotoError as error:
+        raise BadPhotoError(f"{example} is no entry's id, and as a photo: {error}") from None
     with connect(data_dir, wearer, Needs.LOG if is_id else Needs.ENCODER) as connection:
         ask = partial(Client(connection.channel).similar, like, Filter(start, end), fold=fold)
         _print(_hits(ask, limit), as_json)
