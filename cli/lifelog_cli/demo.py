@@ -50,7 +50,7 @@ def run_demo(folder: Path | None, queries: list[str], stay: bool) -> None:
                 if _search(client, query)[:1] != [expected]:
                     raise LifelogError(f'"{query}" should have found {expected} first')
             queries = queries or ["an elephant"]
-        for query in queries or captions[:1]:
+        for query in queries or [max(captions, key=len)]:
             _search(client, query)
         if stay:
             _prompt(client, data_dir)

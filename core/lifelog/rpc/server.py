@@ -49,7 +49,7 @@ class Server:
             port = self._server.add_insecure_port(wanted)
         except RuntimeError:
             raise UnavailableError(
-                f"cannot listen for gRPC on {wanted}; choose another port with --grpc-port"
+                f"cannot listen for gRPC on {wanted}; choose another --grpc-port, or check --host"
             ) from None
         self.address = join_address(settings.host, port)
 
