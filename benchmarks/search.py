@@ -164,7 +164,6 @@ async def measure(deployment, settings, descriptions, arguments):
         alone = await report("a week's log, alone: search", week, arguments.queries)
 
         await fill(index, "year", arguments.entries, descriptions)
-        await index.close()
         size = await disk_bytes(settings) / (arguments.entries + 7 * A_DAY)
         beside = await report("the same, beside the year", week, arguments.queries)
 
@@ -174,6 +173,11 @@ async def measure(deployment, settings, descriptions, arguments):
             for name, call in year.items():
                 count = arguments.queries if name == "search" else arguments.queries // 4 + 1
                 await report(f"{arguments.entries:,} entries, in ingest: {name}", call, count)
+    if not settings.elasticsearch_url:
+        start = time.perf_counter()
+        await index.purge()
+        print(f"\nThe rebuild after a forget takes {time.perf_counter() - start:.1f} s.")
+    await index.close()
     print(f"\nAnother wearer's entries multiply the median by {beside / alone:.2f}.")
     print(
         f"The year's first search takes {cold:,.0f} ms. An entry takes {size:,.0f} bytes on disk."

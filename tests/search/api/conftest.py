@@ -1,4 +1,3 @@
-from dataclasses import replace
 
 import pytest
 from support.entries import make_entry
@@ -8,10 +7,6 @@ from lifelog_search.service import open_service
 from lifelog_search.settings import SearchSettings
 
 
-def photo_of(colour):
-    return replace(vector(colour), baseline=0.2)
-
-
 @pytest.fixture
 async def search(tmp_path, encoder):
     async with open_service(
@@ -19,12 +14,12 @@ async def search(tmp_path, encoder):
     ) as search:
         await search.index.create(
             [
-                make_entry(0, "a red door", vector=photo_of("red"), tags={"front door": 0.9}),
-                make_entry(1, "a brick wall", vector=photo_of("red"), device="clip"),
-                make_entry(2, "two doors in a field", vector=photo_of("green")),
+                make_entry(0, "a red door", vector=vector("red", 0.2), tags={"front door": 0.9}),
+                make_entry(1, "a brick wall", vector=vector("red", 0.2), device="clip"),
+                make_entry(2, "two doors in a field", vector=vector("green", 0.2)),
                 make_entry(3, None),
-                make_entry(-24 * 60 - 180, "an open door", vector=photo_of("blue")),
-                make_entry(4, "a red door", vector=photo_of("red"), wearer="other"),
+                make_entry(-24 * 60 - 180, "an open door", vector=vector("blue", 0.2)),
+                make_entry(4, "a red door", vector=vector("red", 0.2), wearer="other"),
             ]
         )
         yield search

@@ -104,7 +104,7 @@ async def test_filters_narrow_searches_and_lists(client):
     ]:
         assert captions(await client.search("door", where)) == expected
         assert [entry.caption for entry in await client.entries(where)] == expected
-    assert captions(await client.search("red", Filter(devices=["clip"]))) == ["a brick wall"]
+    assert captions(await client.search("red paint", Filter(devices=["clip"]))) == ["a brick wall"]
 
 
 async def test_with_the_encoder_down_words_answer_and_say_so(client, encoder):

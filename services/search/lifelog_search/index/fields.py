@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lifelog_search.index.filters import Filter
 from lifelog_search.index.probe import baseline_points, code_of
-from lifelog_search.index.stored import StoredEntry
+from lifelog_search.index.stored import WORDED_TAG, StoredEntry
 from lifelog_search.query.words import stems
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -33,8 +33,8 @@ def fields_of(stored: StoredEntry) -> Fields:
     entry, time = stored.entry, stored.entry.capture_time
     vector = entry.description.vector if entry.description else None
     terms = set(stems(stored.caption or ""))
-    for tag in stored.sure_tags:
-        terms.update(stems(tag.name), [tag_term(tag.name)])
+    terms.update(*(stems(tag.name) for tag in stored.tags if tag.score >= WORDED_TAG))
+    terms.update(tag_term(tag.name) for tag in stored.sure_tags)
     return Fields(
         capture_us=microseconds(time),
         local_us=_on_the_clock(time),

@@ -8,7 +8,10 @@ from lifelog.domain import Entry, Tag
 from lifelog_search.retention.state import Retention
 
 SURE_TAG = 0.3
-"""The score from which a tag is indexed: below it, most tags are wrong."""
+"""The score from which a tag can be filtered on and counted: below it, most tags are wrong."""
+
+WORDED_TAG = 0.5
+"""The score from which a tag's words find an entry by themselves, as its caption's do."""
 
 
 class Position(NamedTuple):

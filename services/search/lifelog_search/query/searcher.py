@@ -14,7 +14,7 @@ from lifelog.stages import Encoder
 from lifelog_search.entries.entries import Entries
 from lifelog_search.index.contract import Index
 from lifelog_search.index.filters import Filter
-from lifelog_search.query.ranking import PhotoRanking, Ranking, TextRanking
+from lifelog_search.query.ranking import PhotoRanking, Ranking, TextRanking, prompt
 from lifelog_search.query.results import Hit, Page, Results
 from lifelog_search.query.times import Reading, names_a_time, plausible, read_times
 from lifelog_search.query.tokens import PageToken
@@ -69,7 +69,7 @@ class Searcher:
             page = await self._all(asking, token) if reading.time_phrase else Page([], None)
             return Answer(page, replace(reading, text=""))
 
-        vector = None if token.words_only else await self._embedded(reading.text)
+        vector = None if token.words_only else await self._embedded(prompt(reading.text))
         if vector is None and asking.page_token and not token.words_only:
             raise UnavailableError("the encoder, which ordered the earlier pages, does not answer")
         ranking = TextRanking(reading.text, vector)
