@@ -18,7 +18,7 @@ from described import described
 from lifelog_cli.wiring import Wiring
 from lifelog_search.query.words import stems
 from lifelog_search.retention.ledger import Rule
-from lifelog_search.retention.matching import THRESHOLDS, Matcher, prompt
+from lifelog_search.retention.matching import Matcher, prompt
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.entries import make_entry
@@ -42,7 +42,7 @@ async def embedded(texts):
     return {rule: vector.values for rule, vector in zip(rules, vectors, strict=True)}
 
 
-def tally(descriptions, objects, captions, vectors, thresholds=THRESHOLDS):
+def tally(descriptions, objects, captions, vectors):
     """Counts of each rule's photos, by (wanted, holds the thing, kept)."""
     blank = make_entry(0)
     entries = {
@@ -51,7 +51,7 @@ def tally(descriptions, objects, captions, vectors, thresholds=THRESHOLDS):
     }
     counts = defaultdict(Counter)
     for rule, vector in vectors.items():
-        matcher, words = Matcher([rule], {rule.id: vector}, thresholds), set(stems(rule.text))
+        matcher, words = Matcher([rule], {rule.id: vector}), set(stems(rule.text))
         for name, stored in entries.items():
             present = rule.text in objects.get(name, ())
             wanted = present and any(words <= caption for caption in captions[name])

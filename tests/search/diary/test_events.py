@@ -38,6 +38,10 @@ def test_long_darkness_is_its_own_event():
     assert lengths([0] * 30 + [None] * 40 + [0] * 30) == [30, 40, 30]
 
 
+def test_one_glimpse_does_not_dissolve_a_long_darkness():
+    assert lengths([0] * 30 + [None] * 20 + [0] + [None] * 20 + [0] * 30) == [30, 41, 30]
+
+
 def test_hours_without_photos_end_an_event():
     entries = [frame(n, 0, minute=n + 180 * (n >= 5)) for n in range(10)]
     assert split_events(entries) == [range(5), range(5, 10)]

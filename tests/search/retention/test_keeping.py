@@ -3,13 +3,20 @@ from dataclasses import replace
 import pytest
 from support.entries import NOON, random_vector
 from support.fakes import vector
-from support.logs import DownEncoder, photo_entry, pixels_of
+from support.logs import BASELINE, DownEncoder, photo_entry, pixels_of
 
 from lifelog.domain import Recorded
 from lifelog.errors import InvalidInputError, NotFoundError, UnavailableError
 from lifelog_search.retention.ledger import MAX_RULES, Policy, Rule
+from lifelog_search.retention.matching import LIKENESS, PARTIAL_LIKENESS
 from lifelog_search.retention.period import Period
 from lifelog_search.retention.state import PhotoState
+
+_COSINE = BASELINE + (LIKENESS + PARTIAL_LIKENESS) / 2
+NEARLY_RED = replace(
+    vector("red"),
+    values=_COSINE * vector("red").values + (1 - _COSINE**2) ** 0.5 * vector("blue").values,
+)
 
 
 async def test_photo_is_held_for_the_grace_period_from_arrival(life):
@@ -50,6 +57,8 @@ async def test_resend_changes_nothing(life):
     [
         ("My Dog", {"caption": "two dogs on a beach"}, "the caption names it"),
         ("birthday cake", {"caption": "a cake", "tags": {"birthday party": 0.5}}, "tagged birth"),
+        ("whenever I see horses or cats", {"caption": "a cat"}, "the caption names it"),
+        ("my red dog Rex", {"caption": "a dog", "vector": NEARLY_RED}, "part of it is there"),
         ("something red", {"vector": vector("red")}, "the photo looks like it"),
     ],
 )
@@ -59,6 +68,7 @@ async def test_entry_says_which_rule_kept_it_and_why(life, text, photo, reason):
     wanted = await life.take(0, **photo)
     await life.take(1, "a slice of cake", tags={"dog": 0.001})
     await life.take(2, None)
+    await life.take(4, vector=NEARLY_RED)
     await life.take(3, **photo, wearer="other")
     await life.expire(days=2)
     kept_by = (await life.stored(wanted)).retention.rule

@@ -17,11 +17,11 @@ from lifelog.domain import Entry
 
 @dataclass(frozen=True)
 class Tuning:
-    limit: float = 1.0
+    limit: float = 2.0
     """The greatest cost of a join."""
-    evidence: int = 20
+    evidence: int = 25
     """Frames of one stretch repeat each other, so past this many they count for no more."""
-    pause: timedelta = timedelta(minutes=10)
+    pause: timedelta = timedelta(minutes=5)
     """A join across a gap costs once more for each `pause` in it."""
     longest_gap: timedelta = timedelta(hours=1)
     unknown_distance: float = 0.25
@@ -39,6 +39,10 @@ class _Stretch:
 
     def __len__(self) -> int:
         return self.last - self.first + 1
+
+    @property
+    def usable_share(self) -> float:
+        return sum(count for _, count in self.sums.values()) / len(self)
 
     def absorb(self, later: "_Stretch") -> None:
         self.last = later.last
@@ -84,13 +88,14 @@ def _stretch(place: int, entry: Entry) -> _Stretch:
 
 
 def _cost(left: _Stretch, right: _Stretch, tuning: Tuning) -> float:
-    if shared := left.sums.keys() & right.sums.keys():
-        space = max(sorted(shared), key=lambda name: min(left.sums[name][1], right.sums[name][1]))
-        (left_total, left_count), (right_total, right_count) = left.sums[space], right.sums[space]
-        difference = left_total / left_count - right_total / right_count
-        distance = float(difference @ difference)
-    else:
-        left_count, right_count = len(left), len(right)
-        distance = tuning.unknown_distance if left.sums or right.sums else 0.0
-    left_count, right_count = min(left_count, tuning.evidence), min(right_count, tuning.evidence)
-    return distance * left_count * right_count / (left_count + right_count)
+    def weight(one: int, other: int) -> float:
+        return 1 / (1 / min(one, tuning.evidence) + 1 / min(other, tuning.evidence))
+
+    unknown = tuning.unknown_distance * weight(len(left), len(right))
+    darkness = unknown * (left.usable_share - right.usable_share) ** 2
+    if not (shared := left.sums.keys() & right.sums.keys()):
+        return unknown if left.sums and right.sums else darkness
+    space = max(sorted(shared), key=lambda name: min(left.sums[name][1], right.sums[name][1]))
+    (left_total, left_count), (right_total, right_count) = left.sums[space], right.sums[space]
+    difference = left_total / left_count - right_total / right_count
+    return darkness + float(difference @ difference) * weight(left_count, right_count)

@@ -1,56 +1,58 @@
 """Whether a rule keeps a photo. A miss destroys the photo, so any one sign is enough."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lifelog_search.index.stored import StoredEntry
-from lifelog_search.query.words import stems
+from lifelog_search.query.words import stems, words
 from lifelog_search.retention.ledger import Rule
 from lifelog_search.retention.state import KeptBy
 
+# Chosen on COCO and wearable photos that are in neither the training nor the benchmark.
+TAG_SCORE = 0.1
+LIKENESS = -0.06
+"""The rule's cosine with the photo, less the photo's baseline."""
+PARTIAL_LIKENESS = -0.075
+"""Enough when one of the rule's words is surely there, as "dog" is for "my dog Rex"."""
 
-@dataclass(frozen=True)
-class Thresholds:
-    tag: float = 0.05
-    """The score from which a tag counts."""
-    likeness: float = -0.04
-    """The rule's cosine with the photo, less the photo's baseline."""
-
-
-THRESHOLDS = Thresholds()
+_ALTERNATIVES = re.compile(r"[,;/]|\bor\b", re.IGNORECASE)
+_FILLER = frozenset(
+    stems("all always anything anytime every everything keep moment something time whenever")
+)
 
 
 def prompt(rule: Rule) -> str:
-    """What the encoder is asked to place among the photos."""
-    return f"a photo of {rule.text}"
+    """Without "my" and its like, which shift every cosine by more than the thresholds allow."""
+    terms = _rule_terms(rule.text)
+    named = (rule.text[word.start : word.end] for word in words(rule.text) if word.stem in terms)
+    return f"a photo of {' '.join(named)}"
 
 
 class Matcher:
     """A wearer's rules, for the photos of one vector space."""
 
-    def __init__(
-        self,
-        rules: Sequence[Rule],
-        vectors: Mapping[str, NDArray[np.float32]],
-        thresholds: Thresholds = THRESHOLDS,
-    ) -> None:
+    def __init__(self, rules: Sequence[Rule], vectors: Mapping[str, NDArray[np.float32]]) -> None:
         """`vectors` is by rule id. A rule that has none in this space matches by words alone."""
-        self._thresholds = thresholds
-        self._worded = [(rule, _terms(rule.text)) for rule in rules]
+        self._worded = [
+            (rule, terms)
+            for rule in rules
+            for part in _ALTERNATIVES.split(rule.text)
+            if (terms := _terms(part) & _rule_terms(rule.text))
+        ]
         self._placed = [rule for rule in rules if rule.id in vectors]
         self._matrix = np.array([vectors[rule.id] for rule in self._placed], np.float32)
 
     def match(self, stored: StoredEntry) -> KeptBy | None:
         """The rule with the plainest evidence: the caption, then tags, then likeness."""
-        return self._by_words(stored) or self._by_likeness(stored)
-
-    def _by_words(self, stored: StoredEntry) -> KeptBy | None:
         said = _terms(stored.caption or "")
-        tags = [tag for tag in stored.tags if tag.score >= self._thresholds.tag]
+        return self._by_words(stored, said) or self._by_likeness(stored, said)
+
+    def _by_words(self, stored: StoredEntry, said: frozenset[str]) -> KeptBy | None:
+        tags = [tag for tag in stored.tags if tag.score >= TAG_SCORE]
         seen = said.union(*(_terms(tag.name) for tag in tags))
         found = [(rule, terms - said) for rule, terms in self._worded if terms <= seen]
         if not found:
@@ -62,16 +64,25 @@ class Matcher:
         names = ", ".join(f"{tag.name} ({tag.score:.2f})" for tag in tags if tag in best)
         return KeptBy(rule.id, rule.text, f"tagged {names}")
 
-    def _by_likeness(self, stored: StoredEntry) -> KeptBy | None:
+    def _by_likeness(self, stored: StoredEntry, said: frozenset[str]) -> KeptBy | None:
         if not self._placed or stored.entry.description is None:
             return None
         vector = stored.entry.description.vector
-        cosines = self._matrix @ vector.values
-        best = int(cosines.argmax())
-        if cosines[best] - vector.baseline < self._thresholds.likeness:
-            return None
-        rule = self._placed[best]
-        return KeptBy(rule.id, rule.text, f"the photo looks like it (cosine {cosines[best]:.2f})")
+        likeness = self._matrix @ vector.values - vector.baseline
+        sure = said.union(*(_terms(tag.name) for tag in stored.sure_tags))
+        for place in np.argsort(-likeness):
+            rule = self._placed[place]
+            if likeness[place] >= LIKENESS:
+                return KeptBy(rule.id, rule.text, "the photo looks like it")
+            if likeness[place] < PARTIAL_LIKENESS:
+                break
+            if sure & _rule_terms(rule.text):
+                return KeptBy(rule.id, rule.text, "part of it is there, and the photo comes close")
+        return None
+
+
+def _rule_terms(text: str) -> frozenset[str]:
+    return _terms(text) - _FILLER or _terms(text)
 
 
 @lru_cache(maxsize=1 << 14)
