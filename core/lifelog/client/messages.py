@@ -14,7 +14,7 @@ from lifelog.v1 import search_pb2 as pb
 
 def entry_from(message: pb.Entry) -> Entry:
     offset, rule = timezone(timedelta(seconds=message.utc_offset_seconds)), message.kept_by
-    described = message.HasField("model_caption")
+    described, held = message.HasField("model_caption"), message.HasField("expire_time")
     return Entry(
         id=message.id,
         name=message.name,
@@ -31,6 +31,7 @@ def entry_from(message: pb.Entry) -> Entry:
         kept=message.kept,
         starred=message.starred,
         kept_by=KeptBy(rule.rule_id, rule.text, rule.reason) if rule.rule_id else None,
+        expire_time=message.expire_time.ToDatetime(UTC) if held else None,
     )
 
 

@@ -45,6 +45,7 @@ class Entry:
     kept: bool
     starred: bool
     kept_by: KeptBy | None
+    expire_time: datetime | None  # while the photo is held but not kept
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,7 @@ class Entry(_message.Message):
     KEPT_FIELD_NUMBER: _builtins.int
     STARRED_FIELD_NUMBER: _builtins.int
     KEPT_BY_FIELD_NUMBER: _builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     name: _builtins.str
     """The photo's name, as it was sent."""
@@ -100,6 +101,10 @@ class Entry(_message.Message):
 
     @_builtins.property
     def kept_by(self) -> Global___KeptBy: ...
+    @_builtins.property
+    def expire_time(self) -> _timestamp_pb2.Timestamp:
+        """While the photo is held but not kept: when its pixels are due to go."""
+
     def __init__(
         self,
         *,
@@ -119,10 +124,11 @@ class Entry(_message.Message):
         kept: _builtins.bool = ...,
         starred: _builtins.bool = ...,
         kept_by: Global___KeptBy | None = ...,
+        expire_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_caption", b"_caption", "arrival_time", b"arrival_time", "caption", b"caption", "capture_time", b"capture_time", "kept_by", b"kept_by", "model_caption", b"model_caption"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_caption", b"_caption", "arrival_time", b"arrival_time", "caption", b"caption", "capture_time", b"capture_time", "expire_time", b"expire_time", "kept_by", b"kept_by", "model_caption", b"model_caption"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_caption", b"_caption", "arrival_time", b"arrival_time", "caption", b"caption", "capture_time", b"capture_time", "corrected", b"corrected", "device", b"device", "has_photo", b"has_photo", "id", b"id", "kept", b"kept", "kept_by", b"kept_by", "model_caption", b"model_caption", "name", b"name", "starred", b"starred", "tags", b"tags", "time_source", b"time_source", "unusable", b"unusable", "utc_offset_seconds", b"utc_offset_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_caption", b"_caption", "arrival_time", b"arrival_time", "caption", b"caption", "capture_time", b"capture_time", "corrected", b"corrected", "device", b"device", "expire_time", b"expire_time", "has_photo", b"has_photo", "id", b"id", "kept", b"kept", "kept_by", b"kept_by", "model_caption", b"model_caption", "name", b"name", "starred", b"starred", "tags", b"tags", "time_source", b"time_source", "unusable", b"unusable", "utc_offset_seconds", b"utc_offset_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__caption: _TypeAlias = _typing.Literal["caption"]  # noqa: Y015
     _WhichOneofArgType__caption: _TypeAlias = _typing.Literal["_caption", b"_caption"]  # noqa: Y015

@@ -1,4 +1,3 @@
-
 import pytest
 from support.entries import make_entry
 from support.fakes import vector

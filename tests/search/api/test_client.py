@@ -181,7 +181,8 @@ async def test_a_recorded_photo_can_be_fetched_whole_or_small(client, address, a
         assert await recorder.record(entry, photo) == Recorded("a plain wall", duplicate=False)
         assert await recorder.recorded("me", entry.id) == Recorded("a plain wall", duplicate=True)
         assert await recorder.record(make_entry(8, None).entry, photo) == Recorded(None, False)
-    assert (await client.entry(entry.id)).has_photo
+    held = await client.entry(entry.id)
+    assert (held.has_photo, held.expire_time) == (True, entry.arrival_time + timedelta(days=1))
     assert (await client.photo(entry.id)).data == photo
     small = await client.photo(entry.id, thumbnail_side=32)
     assert Image.open(io.BytesIO(small.data)).size == (32, 32)

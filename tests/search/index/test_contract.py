@@ -167,7 +167,7 @@ async def test_due_spans_wearers_and_spares_what_is_kept_or_young(index):
         ]
     )
     await index.refresh()
-    due = [stored async for stored in index.due(make_entry(2).retention.held_time)]
+    due = [stored async for stored in index.due(make_entry(2).retention.expire_time)]
     assert sorted(numbers(due)) == [1, 2, 4]
     assert all([await index.update(with_state(stored, PhotoState.GONE)) for stored in due])
 

@@ -6,7 +6,14 @@ from datetime import datetime
 from typing import Annotated, Self, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    Field,
+    PlainSerializer,
+    ValidationError,
+)
 
 from lifelog.domain import (
     Caption,
@@ -63,7 +70,8 @@ def _in_range(tagging: Tagging) -> Tagging:
     return tagging
 
 
-_Time = Annotated[AwareDatetime, AfterValidator(_plausible)]
+# Pydantic would write UTC as "Z", where every other command prints "+00:00".
+_Time = Annotated[AwareDatetime, AfterValidator(_plausible), PlainSerializer(datetime.isoformat)]
 _Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
@@ -163,7 +171,7 @@ class EntryLine(BaseModel):
         retention = Retention(
             PhotoState.KEPT if kept else PhotoState.GONE,
             photo_key=None,
-            held_time=self.arrival_time,
+            expire_time=self.arrival_time,
             starred=self.starred,
             rule=self.rule if kept else None,
         )

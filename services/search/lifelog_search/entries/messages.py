@@ -25,6 +25,7 @@ MAX_FILTER_CHARACTERS = 200
 
 def entry_message(stored: StoredEntry) -> pb.Entry:
     entry, retention = stored.entry, stored.retention
+    held = retention.state is PhotoState.HELD
     return pb.Entry(
         id=entry.id,
         name=entry.name,
@@ -42,6 +43,7 @@ def entry_message(stored: StoredEntry) -> pb.Entry:
         kept=retention.kept,
         starred=retention.starred,
         kept_by=pb.KeptBy(**vars(retention.rule)) if retention.rule else None,
+        expire_time=timestamp_to_proto(retention.expire_time) if held else None,
     )
 
 

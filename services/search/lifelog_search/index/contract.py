@@ -69,8 +69,8 @@ class Index(Protocol):
     async def changes(self, wearer: str, cursor: str, limit: int) -> list[Change]:
         """What was created, updated or deleted since a change's cursor, or since "" for all."""
 
-    def due(self, held_before: datetime) -> AsyncIterator[StoredEntry]:
-        """Every wearer's entries that are expiring, or held with that `held_time` or less."""
+    def due(self, now: datetime) -> AsyncIterator[StoredEntry]:
+        """Every wearer's entries that are expiring, or held past their `expire_time`."""
 
     async def refresh(self) -> None: ...
 

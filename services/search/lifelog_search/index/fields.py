@@ -22,7 +22,7 @@ class Fields(NamedTuple):
     minute: int
     device: str
     state: str
-    held_us: int
+    expire_us: int
     space: str | None
     baseline: int
     code: bytes | None
@@ -42,7 +42,7 @@ def fields_of(stored: StoredEntry) -> Fields:
         minute=time.hour * 60 + time.minute,
         device=entry.device,
         state=stored.retention.state.value,
-        held_us=microseconds(stored.retention.held_time),
+        expire_us=microseconds(stored.retention.expire_time),
         space=vector.space if vector else None,
         baseline=baseline_points(vector) if vector else 0,
         code=code_of(vector) if vector else None,

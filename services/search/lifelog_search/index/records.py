@@ -75,7 +75,7 @@ def status_record(stored: StoredEntry) -> Json:
     record = {
         "state": retention.state.value,
         "photo_key": retention.photo_key,
-        "held_time": retention.held_time.isoformat(),
+        "expire_time": retention.expire_time.isoformat(),
         "starred": retention.starred or None,
         "rule": asdict(retention.rule) if retention.rule else None,
         "caption": stored.corrected_caption,
@@ -101,7 +101,7 @@ def stored_entry(
     retention = Retention(
         state=PhotoState(status["state"]),
         photo_key=status.get("photo_key"),
-        held_time=datetime.fromisoformat(status["held_time"]),
+        expire_time=datetime.fromisoformat(status["expire_time"]),
         starred=status.get("starred", False),
         rule=KeptBy(**status["rule"]) if "rule" in status else None,
     )

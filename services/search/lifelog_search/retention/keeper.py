@@ -91,7 +91,7 @@ class Keeper:
             retention = replace(retention, state=PhotoState.KEPT, rule=kept_by)
         elif retention.kept:
             end = self.now() + self.grace
-            retention = replace(retention, state=PhotoState.HELD, rule=None, held_time=end)
+            retention = replace(retention, state=PhotoState.HELD, rule=None, expire_time=end)
         return replace(stored, retention=retention)
 
     async def settle(self, wearer: str, entries: Sequence[StoredEntry]) -> Counter[PhotoState]:

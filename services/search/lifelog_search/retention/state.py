@@ -23,7 +23,7 @@ class KeptBy:
 class Retention:
     state: PhotoState
     photo_key: str | None
-    held_time: datetime
+    expire_time: datetime
     """When the grace period ends. It is fixed as it begins, so a later setting cannot cut it."""
     starred: bool = False
     rule: KeptBy | None = None

@@ -112,12 +112,12 @@ class ElasticIndex(Index):
             for hit in hits
         ]
 
-    async def due(self, held_before: datetime) -> AsyncIterator[StoredEntry]:
-        old = {"range": {"held_us": {"lte": microseconds(held_before)}}}
+    async def due(self, now: datetime) -> AsyncIterator[StoredEntry]:
+        old = {"range": {"expire_us": {"lte": microseconds(now)}}}
         held = {"bool": {"filter": [{"term": {"state": "held"}}, old]}}
         query = {"bool": {"should": [held, {"term": {"state": "expiring"}}]}}
         async for hit in self._cluster.scan(
-            self._entries, {"query": query, "sort": ["held_us", "id"]}
+            self._entries, {"query": query, "sort": ["expire_us", "id"]}
         ):
             yield stored_from(hit)
 

@@ -26,7 +26,7 @@ _IN_THE_FEED = {"wearer": _KEYWORD, "id": _KEYWORD, "change_us": _LONG}
 _PROPERTIES: dict[str, Json] = {
     "entries-*": {
         **_IN_THE_FEED,
-        **dict.fromkeys(["capture_us", "local_us", "held_us", "arrival_us"], _LONG),
+        **dict.fromkeys(["capture_us", "local_us", "expire_us", "arrival_us"], _LONG),
         **dict.fromkeys(["weekday", "minute"], {"type": "short"}),  # noqa: RUF024
         **dict.fromkeys(["device", "state", "space", "terms"], _TERM),
         **dict.fromkeys(["baseline", "code"], _FOR_SCRIPTS),

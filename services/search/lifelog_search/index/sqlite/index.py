@@ -118,19 +118,19 @@ class SqliteIndex(Index):
 
         return await self._database.read(job)
 
-    async def due(self, held_before: datetime) -> AsyncIterator[StoredEntry]:
-        for state, latest in ("expiring", 2**62), ("held", microseconds(held_before)):
+    async def due(self, now: datetime) -> AsyncIterator[StoredEntry]:
+        for state, latest in ("expiring", 2**62), ("held", microseconds(now)):
             after = -(2**62), "", ""
             while page := await self._select(
                 # The first test names the partial index; SQLite cannot infer it from the second.
-                "state IN ('held', 'expiring') AND state = ? AND (held_us, wearer, id) > (?, ?, ?)"
-                " AND held_us <= ? ORDER BY held_us, wearer, id LIMIT ?",
+                "state IN ('held', 'expiring') AND state = ? AND (expire_us, wearer, id) > (?, ?, ?)"
+                " AND expire_us <= ? ORDER BY expire_us, wearer, id LIMIT ?",
                 *(state, *after, latest, SCAN_PAGE),
             ):
                 for stored in page:
                     yield stored
                 last = page[-1]
-                after = microseconds(last.retention.held_time), last.entry.wearer, last.entry.id
+                after = microseconds(last.retention.expire_time), last.entry.wearer, last.entry.id
 
     async def refresh(self) -> None:
         """Every read here already sees every write that has returned."""

@@ -22,7 +22,7 @@ CREATE TABLE entries (
     minute INTEGER,
     device TEXT,
     state TEXT,
-    held_us INTEGER,
+    expire_us INTEGER,
     space TEXT,
     baseline INTEGER,
     code BLOB,
@@ -31,7 +31,7 @@ CREATE TABLE entries (
 CREATE UNIQUE INDEX entries_by_id ON entries (wearer, id);
 CREATE INDEX entries_by_time ON entries (wearer, capture_us, id);
 CREATE INDEX entries_by_change ON entries (wearer, change);
-CREATE INDEX entries_due ON entries (state, held_us, wearer, id)
+CREATE INDEX entries_due ON entries (state, expire_us, wearer, id)
     WHERE state IN ('held', 'expiring');
 
 -- The bulk of an entry lies apart, so that neither filters nor updates have to step over it.

@@ -44,9 +44,9 @@ def update(db: Connection, stored: StoredEntry) -> bool:
     fields = fields_of(stored)
     terms = " ".join(fields.terms)
     db.execute(
-        "UPDATE entries SET change = ?, status = ?, state = ?, held_us = ?, terms = ?"
+        "UPDATE entries SET change = ?, status = ?, state = ?, expire_us = ?, terms = ?"
         " WHERE row = ?",
-        (change, _json(status_record(stored)), fields.state, fields.held_us, terms, row),
+        (change, _json(status_record(stored)), fields.state, fields.expire_us, terms, row),
     )
     if terms != old_terms:
         db.execute(_DROP_WORDS, (row, old_terms))
