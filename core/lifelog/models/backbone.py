@@ -1,5 +1,6 @@
 """CLIP ResNet-50's published weights: where they come from, and how our networks name them."""
 
+import functools
 import hashlib
 import re
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
+from lifelog.domain import Vector
 from lifelog.errors import ModelError
 
 Weights: TypeAlias = dict[str, NDArray[Any]]
@@ -23,14 +25,31 @@ SHA256 = {
 }
 SPACE = f"clip-resnet50-{SHA256[CHECKPOINT][:8]}"
 WIDTH = 1024
+SHARPNESS = 100.0  # CLIP was trained on cosines times this
 HEADS = 32
+REGION_STEP = 0.07  # what one count of a uint8 feature map stands for
+CELL_STEP = 0.1
 BATCH_NORM_EPSILON = 1e-5
 
 
+def check_space(vector: Vector, space: str = SPACE) -> None:
+    """Tensors of another encoder would give confident nonsense."""
+    if vector.space != space:
+        raise ModelError(f"these features are from {vector.space}, and this model reads {space}")
+
+
+def silence_hub() -> None:
+    from huggingface_hub import constants
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+
+
+@functools.cache
 def fetch(name: str) -> Path:
     """One of the backbone's files, from the hub's cache or else from the hub."""
     from huggingface_hub import hf_hub_download
 
+    silence_hub()
     try:
         path = Path(hf_hub_download(REPOSITORY, name, revision=REVISION))
     except OSError as error:
@@ -61,6 +80,11 @@ def image_weights() -> Weights:
     """The weights of `clip.ImageTower`: each batch norm is folded into the convolution before it."""
     published = {name.removeprefix("visual."): t for name, t in _read(r"visual\.").items()}
     weights = {name: tensor for name, tensor in published.items() if name.startswith("attnpool")}
+    keys, values = weights["attnpool.k_proj.weight"], weights["attnpool.v_proj.weight"]
+    by_head = keys.reshape(HEADS, -1, len(keys))
+    weights["attnpool.k_proj.weight"] = by_head.mT.reshape(HEADS * len(keys), -1, 1, 1)
+    weights["attnpool.v_proj.weight"] = values[..., None, None]
+    del weights["attnpool.k_proj.bias"]  # the same for every cell, so softmax cancels it
     for name, kernel in published.items():
         if kernel.ndim != 4:
             continue
@@ -70,5 +94,7 @@ def image_weights() -> Weights:
         gain = published[f"{norm}.weight"] / spread
         ours = conv.replace("downsample.0", "shortcut")
         weights[f"{ours}.weight"] = kernel * gain[:, None, None, None]
-        weights[f"{ours}.bias"] = published[f"{norm}.bias"] - published[f"{norm}.running_mean"] * gain
+        weights[f"{ours}.bias"] = (
+            published[f"{norm}.bias"] - published[f"{norm}.running_mean"] * gain
+        )
     return weights

@@ -1,0 +1,139 @@
+"""A folder of trained models: what `lifelog train` writes and the services load."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import numpy as np
+import onnx
+from filelock import FileLock
+from safetensors.numpy import load, save
+
+from lifelog.errors import ModelError
+from lifelog.models import backbone, graphs
+from lifelog.models.backbone import Weights
+from lifelog.models.settings import ModelSettings
+from lifelog.progress import track
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
+
+
+class Bundle:
+    """Files named `<stage>/<name>`, and a manifest with each one's checksum."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            version, space, self._files = manifest["format"], manifest["space"], manifest["files"]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise ModelError(f"{folder} is not a model bundle: {error}") from error
+        if version != FORMAT:
+            raise ModelError(f"{folder} has format {version}, and this release reads {FORMAT}")
+        if space != backbone.SPACE:
+            raise ModelError(f"{folder} was trained on {space}, not on {backbone.SPACE}")
+
+    @classmethod
+    def create(cls, folder: Path) -> "Bundle":
+        """An empty bundle, or the one that is there already."""
+        if not (folder / MANIFEST).exists():
+            _write_manifest(folder, {})
+        return cls(folder)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._files
+
+    def model_id(self, stage: str) -> str:
+        """Changes when, and only when, one of this stage's files does."""
+        sums = (s.encode() for name, s in sorted(self._files.items()) if name.startswith(stage))
+        return f"{stage}-{_digest(sums)[:12]}"
+
+    def read(self, name: str) -> bytes:
+        try:
+            content = (self.folder / name).read_bytes()
+        except OSError as error:
+            raise ModelError(f"the model bundle is incomplete: {error}") from error
+        if hashlib.sha256(content).hexdigest() != self._files.get(name):
+            raise ModelError(f"{self.folder / name} is not the file that its manifest lists")
+        return content
+
+    def lines(self, name: str) -> list[str]:
+        return self.read(name).decode().splitlines()
+
+    def weights(self, stage: str) -> Weights:
+        return load(self.read(f"{stage}/weights.safetensors"))
+
+    def write(self, name: str, content: bytes) -> None:
+        _replace(self.folder / name, content)
+        self._files[name] = hashlib.sha256(content).hexdigest()
+        _write_manifest(self.folder, self._files)
+
+    def adopt(self, other: "Bundle", stage: str) -> None:
+        """Take a stage from another bundle as it is."""
+        for name in [name for name in other._files if name.startswith(stage)]:
+            self.write(name, other.read(name))
+
+    def write_lines(self, name: str, lines: Iterable[str]) -> None:
+        self.write(name, "".join(f"{line}\n" for line in lines).encode())
+
+    def write_weights(self, stage: str, weights: Weights) -> None:
+        stored = {
+            name: np.ascontiguousarray(array, np.float16 if array.dtype.kind == "f" else None)
+            for name, array in weights.items()
+        }
+        self.write(f"{stage}/weights.safetensors", save(stored))
+
+    def build(
+        self,
+        name: str,
+        weights: Callable[[], Weights],
+        settings: ModelSettings,
+        variant: Iterable[str] = (),
+    ) -> Path:
+        """The graph `<stage>/<name>` as a whole ONNX model, made on first use and cached.
+
+        `variant` is whatever else `weights` depends on.
+        """
+        stage, network = name.split("/")
+        recipe = Path(graphs.__file__).read_bytes()
+        key = _digest([recipe, self.model_id(stage).encode(), *map(str.encode, variant)])
+        path = settings.cache_dir / "models" / f"{network}-{settings.precision}-{key[:16]}.onnx"
+        if path.exists():
+            return path
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(path.with_suffix(".lock")):
+                if not path.exists():
+                    model = graphs.assemble(
+                        onnx.load_from_string(self.read(f"{name}.onnx")),
+                        weights(),
+                        settings.precision,
+                        lambda nodes: track(nodes, f"Building the {network} model, once"),
+                    )
+                    _replace(path, model.SerializeToString())
+        except OSError as error:
+            raise ModelError(f"cannot write the model cache: {error}") from error
+        return path
+
+
+def _write_manifest(folder: Path, files: dict[str, str]) -> None:
+    manifest = {"format": FORMAT, "space": backbone.SPACE, "files": dict(sorted(files.items()))}
+    _replace(folder / MANIFEST, f"{json.dumps(manifest, indent=2)}\n".encode())
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """A reader, or a start after a crash, finds the whole file or none."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.partial")
+    with partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)

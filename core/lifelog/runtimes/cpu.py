@@ -1,0 +1,52 @@
+"""Runs ONNX models on the CPU, with OpenVINO."""
+
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from joblib import cpu_count
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from lifelog.models.settings import ModelSettings
+
+# OpenVINO reports its own import to its makers, unless the package that sends reports is absent.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino  # noqa: E402
+
+
+def cores(settings: ModelSettings) -> int:
+    """How many threads may compute. A container's CPU limit counts, not the node's size."""
+    return settings.threads or int(cpu_count())
+
+
+class Network:
+    """A model that `streams` threads can call at once.
+
+    A call runs on one core. Photos spread over cores better than the layers of one photo do.
+    """
+
+    def __init__(self, model: Path | bytes, streams: int) -> None:
+        self._compiled = openvino.Core().compile_model(
+            model if isinstance(model, Path) else openvino.Core().read_model(model),
+            "CPU",
+            {
+                "NUM_STREAMS": streams,
+                "INFERENCE_NUM_THREADS": streams,
+                "ENABLE_CPU_PINNING": False,
+                "ENABLE_HYPER_THREADING": True,
+                # Left alone, both depend on the CPU, and so would the captions.
+                "INFERENCE_PRECISION_HINT": "f32",
+                "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
+            },
+        )
+        self._own = threading.local()
+        # After even a tiny product, numpy's helper threads spin on the cores that we need.
+        threadpool_limits(1, "blas")
+
+    def __call__(self, *inputs: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+        if not hasattr(self._own, "request"):
+            self._own.request = self._compiled.create_infer_request()
+        return tuple(self._own.request.infer(inputs, share_inputs=True).to_tuple())

@@ -1,0 +1,72 @@
+"""Writes a photo's caption, from its features and tags."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from lifelog.domain import Caption, Features, Tag, Vector
+from lifelog.models import backbone
+from lifelog.models.bundle import Bundle
+from lifelog.models.reads import Reads
+from lifelog.models.settings import ModelSettings
+from lifelog.models.vocabulary import Vocabulary
+from lifelog.runtimes.cpu import Network
+from lifelog_decoder.beam_search import Rules
+from lifelog_decoder.grounding import MIN_CONFIDENCE, Grounding, plain_statement
+from lifelog_decoder.scheduler import Scheduler, Start
+
+SEATS = 64
+
+
+class BeamDecoder:
+    def __init__(
+        self,
+        settings: ModelSettings,
+        width: int = Rules.width,
+        gamma: float = Rules.gamma,
+        *,
+        grounded: bool = True,
+    ) -> None:
+        self._grounded = grounded
+        bundle = Bundle(settings.bundle)
+        weights = cache(lambda: bundle.weights("decoder"))
+        self.model = bundle.model_id("decoder")
+        self._vocabulary = Vocabulary(bundle.lines("decoder/vocabulary.txt"))
+        self.reads = Reads.of(bundle)
+        self._begin = Network(bundle.build("decoder/begin", weights, settings), streams=1)
+        step = Network(bundle.build("decoder/step", weights, settings), streams=1)
+        rules = Rules(width, gamma, dangling=self._vocabulary.dangling)
+        self._scheduler: Scheduler[Grounding] = Scheduler(step, rules, SEATS)
+
+    @classmethod
+    def load(cls, settings: ModelSettings) -> Self:
+        """A warm decoder."""
+        decoder = cls(settings)
+        vector = Vector(decoder.reads.space, np.zeros(decoder.reads.width, np.float32))
+        blank = Features(np.zeros((196, 1024), np.uint8), np.zeros((49, 2048), np.uint8), vector)
+        decoder._scheduler.submit(lambda: decoder._look(blank, ())).result()
+        return decoder
+
+    async def caption(self, features: Features, tags: Sequence[Tag]) -> Caption:
+        backbone.check_space(features.vector, self.reads.space)
+        answer = self._scheduler.submit(lambda: self._look(features, tags))
+        grounding, sentence = await asyncio.wrap_future(answer)
+        confidence = grounding.confidence(sentence)
+        if self._grounded and confidence < MIN_CONFIDENCE:
+            return Caption(self.model, *plain_statement(tags))
+        return Caption(self.model, self._vocabulary.decode(sentence), confidence)
+
+    def close(self) -> None:
+        self._scheduler.close()
+
+    def _look(self, features: Features, tags: Sequence[Tag]) -> Start[Grounding]:
+        words, scores = self._vocabulary.encode_tags(
+            self.reads.heeded((t.name, t.score) for t in tags)
+        )
+        inputs = (features.regions, features.vector.values, words, scores)
+        state, *memory = (batch[0] for batch in self._begin(*(one[None] for one in inputs)))
+        grounding = Grounding(self._vocabulary, support_odds=memory[0])
+        return Start(grounding, state, [grounding.penalties(self._grounded), *memory])

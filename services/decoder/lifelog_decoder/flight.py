@@ -1,0 +1,74 @@
+"""The photos whose beams are in flight, stepped together."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lifelog.models.vocabulary import START
+from lifelog_decoder.beam_search import BeamSearch, Rules
+
+Ticket = TypeVar("Ticket")
+Step = Callable[..., tuple[NDArray[Any], ...]]
+"""(last words, states, *memory) to (next words, their log probabilities, new states)."""
+
+
+class Flight(Generic[Ticket]):
+    """A photo's tensors are written once, to a seat in buffers that the network reads in place.
+
+    The taken seats are always the first ones: when a photo leaves, the last one moves into its seat.
+    """
+
+    def __init__(self, step: Step, rules: Rules, seats: int) -> None:
+        self._step = step
+        self._rules = rules
+        self._seats = seats
+        self._buffers: list[NDArray[Any]] = []
+        self._seated: list[tuple[Ticket, BeamSearch]] = []
+
+    def __len__(self) -> int:
+        return len(self._seated)
+
+    @property
+    def full(self) -> bool:
+        return len(self) == self._seats
+
+    def admit(self, ticket: Ticket, state: NDArray[Any], memory: Sequence[NDArray[Any]]) -> None:
+        width = self._rules.width
+        rows = [np.full(width, START, np.int64), np.tile(state, (width, 1)), *memory]
+        if not self._buffers:
+            self._buffers = [np.zeros((self._seats, *row.shape), row.dtype) for row in rows]
+        for buffer, row in zip(self._buffers, rows, strict=True):
+            buffer[len(self)] = row
+        self._seated.append((ticket, BeamSearch(self._rules)))
+
+    def step(self) -> list[tuple[Ticket, tuple[int, ...]]]:
+        """Move every photo on by one word. Returns those that ended, with their sentences."""
+        last_words, states = self._buffers[:2]
+        words, odds, new_states = self._step(*(buffer[: len(self)] for buffer in self._buffers))
+        for seat, (_, search) in enumerate(self._seated):
+            offers = zip(words[seat].tolist(), odds[seat].tolist(), strict=True)
+            search.advance([list(zip(*offer, strict=True)) for offer in offers])
+            if not search.done:
+                for place, beam in enumerate(search.beams):
+                    last_words[seat, place] = beam.words[-1]
+                    states[seat, place] = new_states[seat, beam.parent]
+        ended = [(ticket, search.sentence()) for ticket, search in self._seated if search.done]
+        self._vacate([search.done for _, search in self._seated])
+        return ended
+
+    def remove(self, leaves: Callable[[Ticket], bool]) -> list[Ticket]:
+        leaving = [leaves(ticket) for ticket, _ in self._seated]
+        left = [ticket for (ticket, _), gone in zip(self._seated, leaving, strict=True) if gone]
+        self._vacate(leaving)
+        return left
+
+    def _vacate(self, leaving: list[bool]) -> None:
+        for seat in reversed(range(len(self))):
+            if leaving[seat]:
+                last = self._seated.pop()
+                if seat < len(self):
+                    self._seated[seat] = last
+                    for buffer in self._buffers:
+                        buffer[seat] = buffer[len(self)]

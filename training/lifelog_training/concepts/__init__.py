@@ -1,0 +1,1 @@
+"""The tagger's vocabulary: which things have a name in it, and why."""

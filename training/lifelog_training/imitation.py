@@ -1,0 +1,90 @@
+"""The captioner's first phase: predict each next word of people's captions."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lifelog.models.captioner import Memory
+from lifelog.models.vocabulary import END, NULL, START
+from lifelog_training.architectures import AnyCaptioner
+from lifelog_training.corpus import MAX_WORDS, Corpus, Sentence, Sight
+from lifelog_training.rounds import Phase, Step
+
+SENTENCES = 128  # in a batch
+CAPTIONS = 5  # of one photo, in a batch
+ROUNDS_IN_AN_EPOCH = 4
+
+
+def begin(network: AnyCaptioner, sight: Sight, beams: int) -> tuple[Memory, Tensor]:
+    device = network.codes.device
+    moved = Sight(*(tensor if tensor is None else tensor.to(device) for tensor in sight))  # type: ignore[arg-type]
+    memory, state = network.begin(*moved)
+    return memory, state.expand(-1, beams, -1)
+
+
+def support_loss(corpus: Corpus, memory: Memory, examples: Sequence[int]) -> Tensor:
+    """Teaches `Memory.support` which words several captions of a photo would use between them."""
+    used = torch.zeros(memory.support.shape)
+    for row, example in enumerate(examples):
+        used[row, [word for sentence in corpus.sentences[example] for word in sentence]] = 1
+    several = torch.tensor([[len(corpus.sentences[example]) > 1] for example in examples]).float()
+    device = memory.support.device
+    total = F.binary_cross_entropy_with_logits(
+        memory.support, used.to(device), several.to(device), reduction="sum"
+    )
+    return total / len(examples) / 100
+
+
+def word_loss(
+    network: AnyCaptioner, memory: Memory, state: Tensor, groups: Sequence[Sequence[Sentence]]
+) -> Tensor:
+    longest = max(len(sentence) for group in groups for sentence in group)
+    words = torch.full((len(groups), state.shape[1], longest + 2), NULL)
+    for row, group in enumerate(groups):
+        for beam, sentence in enumerate(group):
+            words[row, beam, : len(sentence) + 2] = torch.tensor([START, *sentence, END])
+    words = words.to(state.device).mT
+    embedded = network.embedded(words[:, :-1].flatten(1)).unflatten(1, (longest + 1, -1))
+    thoughts = []
+    for word in embedded.unbind(1):
+        thought, state = network.step(memory, word, state)
+        thoughts.append(thought)
+    logits = network.next_word(memory, torch.cat(thoughts, 1))
+    return F.cross_entropy(logits.flatten(0, 1), words[:, 1:].flatten(), ignore_index=NULL)
+
+
+def imitation(network: AnyCaptioner, corpus: Corpus, epochs: int) -> Phase:
+    def on_photos(examples: Sequence[int]) -> Tensor:
+        memory, state = begin(network, corpus.seen(examples, vary=network.training), CAPTIONS)
+        groups = [[s[:MAX_WORDS] for s in corpus.sentences[i][:CAPTIONS]] for i in examples]
+        return word_loss(network, memory, state, groups) + support_loss(corpus, memory, examples)
+
+    def on_text(pairs: Sequence[tuple[int, Sentence]]) -> Tensor:
+        examples = [example for example, _ in pairs]
+        memory, state = begin(network, corpus.imagined(examples), 1)
+        groups = [[sentence] for _, sentence in pairs]
+        return word_loss(network, memory, state, groups) + support_loss(corpus, memory, examples)
+
+    def steps(round: int) -> list[Step]:
+        epoch, part = divmod(round, ROUNDS_IN_AN_EPOCH)
+        torch.manual_seed(epoch)
+        # A batch costs as much as its longest caption, so photos with long ones go together.
+        longest = torch.tensor([max(map(len, corpus.sentences[i])) for i in corpus.photos])
+        photos = torch.tensor(corpus.photos)[(longest + 3 * torch.rand(len(longest))).argsort()]
+        texts = corpus.by_length(SENTENCES) if corpus.imagines else ()
+        batches: list[Step] = [partial(on_text, pairs) for pairs in texts]
+        batches += [partial(on_photos, few.tolist()) for few in photos.split(SENTENCES // CAPTIONS)]
+        order = torch.randperm(len(batches))[part::ROUNDS_IN_AN_EPOCH]
+        torch.manual_seed(1000 + round)
+        return [batches[number] for number in order.tolist()]
+
+    def score() -> float:
+        batches = torch.tensor(corpus.held_out).split(SENTENCES // CAPTIONS)
+        return -sum(float(on_photos(few.tolist())) * len(few) for few in batches) / len(
+            corpus.held_out
+        )
+
+    return Phase("Imitation", epochs * ROUNDS_IN_AN_EPOCH, 3e-3, steps, score)
