@@ -82,6 +82,8 @@ def read_export(file: IO[bytes]) -> tuple[Iterator[Item], int | None]:
     """The records in the order of restoring, and how many there are, if that is known."""
     head = file.read(4)
     file.seek(0)
+    if not head:
+        raise InvalidInputError("the file is empty: did its export fail?")
     if not head.startswith(b"PK"):
         text = io.TextIOWrapper(file, json.detect_encoding(head), errors="surrogateescape")
         return _read_lines(text, "line", pb.RECORD_KIND_ENTRY, None), None

@@ -67,8 +67,9 @@ def test_missing_lines_are_noticed():
         (b'"id","name"\r\n', "not a Lifelog archive"),
         (b"\xff\xd8\xff\xe0 a photo", "not a Lifelog archive"),
         (b"{" * 2**21, "too long"),
+        (b"", "empty"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_other_files_are_refused(content, words):
     with pytest.raises(InvalidInputError, match=words):
