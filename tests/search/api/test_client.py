@@ -141,6 +141,12 @@ async def test_ids_tokens_and_cursors_give_another_wearer_nothing(client, addres
         await other.changes((await client.changes())[-1].cursor)
 
 
+async def test_what_only_looks_like_an_id_is_not_found(client):
+    for entry_id in "", "' OR 1", make_entry(0).entry.id + "\0":
+        with pytest.raises(NotFoundError):
+            await client.entry(entry_id)
+
+
 async def test_bad_requests_name_their_cause(client):
     token = (await client.search("door", page_size=1)).next_page_token
     for cause, query, options in [

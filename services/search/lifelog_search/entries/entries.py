@@ -30,7 +30,7 @@ class Entries:
 
     async def get(self, wearer: str, entry_id: str) -> StoredEntry:
         found = await self._index.get(wearer, [entry_id])
-        if not found:
+        if entry_id not in found:
             raise NotFoundError("no entry has that id")
         return found[entry_id]
 

@@ -1,5 +1,6 @@
 """Folds neighbouring matches into one hit, so that a day at a desk does not fill every page."""
 
+import asyncio
 from bisect import bisect, insort
 from dataclasses import dataclass
 from datetime import timedelta
@@ -30,18 +31,20 @@ class Folding:
 
     async def run(self, hit: StoredEntry) -> tuple[Position, ...]:
         """The hit and its matching neighbours, in order of capture."""
-        before = await self._neighbours(hit, earlier=True)
-        run = (*reversed(before), hit.position, *await self._neighbours(hit, earlier=False))
+        before, after = await asyncio.gather(
+            self._neighbours(hit, earlier=True), self._neighbours(hit, earlier=False)
+        )
+        run = (*reversed(before), hit.position, *after)
         insort(self.shown, (_second(run[0]), _second(run[-1])))
         return run
 
     async def _neighbours(self, hit: StoredEntry, *, earlier: bool) -> list[Position]:
         found: list[Position] = []
         after = edge = hit.position
-        # Most runs are short: look only as far ahead as the run is long.
+        # Most runs are short: look ahead by only half the run's length.
         while True:
             length = abs(edge.capture_time - hit.entry.capture_time)
-            reach = min(2 * length + GAP, REACH)
+            reach = min(1.5 * length + GAP, REACH)
             time = hit.entry.capture_time
             near = Filter(start=time - reach, end=time + reach + timedelta.resolution)
             page = await self.index.page(

@@ -123,8 +123,9 @@ class SqliteIndex(Index):
             after = -(2**62), "", ""
             while page := await self._select(
                 # The first test names the partial index; SQLite cannot infer it from the second.
-                "state IN ('held', 'expiring') AND state = ? AND (expire_us, wearer, id) > (?, ?, ?)"
-                " AND expire_us <= ? ORDER BY expire_us, wearer, id LIMIT ?",
+                "state IN ('held', 'expiring') AND state = ?"
+                " AND (expire_us, wearer, id) > (?, ?, ?) AND expire_us <= ?"
+                " ORDER BY expire_us, wearer, id LIMIT ?",
                 *(state, *after, latest, SCAN_PAGE),
             ):
                 for stored in page:
