@@ -1,6 +1,7 @@
 """Stages that know three colours: a red photo is "a red wall", and lies near the text "red"."""
 
 import io
+import re
 import zlib
 
 import numpy as np
@@ -44,7 +45,10 @@ class FakeEncoder:
         )
 
     async def embed(self, texts):
-        return [vector(next((c for c in COLOURS if c in text.split()), text)) for text in texts]
+        return [
+            vector(next((c for c in COLOURS if c in re.findall(r"\w+", text)), text))
+            for text in texts
+        ]
 
 
 class FakeTagger:
