@@ -18,7 +18,12 @@ MANUAL = "".join(page.read_text() for page in PAGES)
 def test_every_setting_is_documented():
     kinds = IngestSettings, SearchSettings, TaggerSettings, UltralyticsSettings
     names = {f"LIFELOG_{name.upper()}" for kind in kinds for name in kind.model_fields}
-    assert not {name for name in names if name not in MANUAL}
+    # This table gives the prefix once, in its heading.
+    table = MANUAL.partition("| `LIFELOG_ELASTICSEARCH_` |")[2].partition("\n\n")[0]
+    missing = {name for name in names if name not in MANUAL}
+    assert not {
+        name for name in missing if name.removeprefix("LIFELOG_ELASTICSEARCH_") not in table
+    }
 
 
 def test_every_metric_is_documented():
