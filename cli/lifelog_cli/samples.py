@@ -20,7 +20,7 @@ _FILES = (
 SEARCHES = {
     "a cat": "chelsea.jpg",
     "a cup of coffee": "coffee.jpg",
-    "motorbike": "motorcycle_left.jpg",
+    "a motorcycle": "motorcycle_left.jpg",
 }
 
 
