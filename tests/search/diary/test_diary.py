@@ -48,6 +48,8 @@ def test_unusable_frames_are_not_described():
 def test_things_are_not_activities():
     text = "a man Riding past a building, eating and eating in a dining room with a ring"
     assert activities(text) == ["eating", "riding"]
+    assert activities("a wedding cake sitting on a cutting board, shopping carts") == []
+    assert activities("two women sitting and cutting a cake") == ["cutting", "sitting"]
 
 
 async def test_day_on_which_clocks_go_back_has_25_hours(index, diary):

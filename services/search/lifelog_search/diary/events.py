@@ -17,7 +17,7 @@ from lifelog.domain import Entry
 
 @dataclass(frozen=True)
 class Tuning:
-    limit: float = 2.0
+    limit: float = 1.5
     """The greatest cost of a join."""
     evidence: int = 25
     """Frames of one stretch repeat each other, so past this many they count for no more."""
