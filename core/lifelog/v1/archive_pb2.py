@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18lifelog/v1/archive.proto\x12\nlifelog.v1\"R\n\rArchiveRecord\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.lifelog.v1.RecordKind\x12\x0c\n\x04json\x18\x02 \x01(\t\x12\r\n\x05photo\x18\x03 \x01(\x0c\"%\n\rExportRequest\x12\x14\n\x0c\x65ntries_only\x18\x01 \x01(\x08\"<\n\x0e\x45xportResponse\x12*\n\x07records\x18\x01 \x03(\x0b\x32\x19.lifelog.v1.ArchiveRecord\"K\n\x0eRestoreRequest\x12*\n\x07records\x18\x01 \x03(\x0b\x32\x19.lifelog.v1.ArchiveRecord\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\"]\n\rRestoreResult\x12+\n\x07outcome\x18\x01 \x01(\x0e\x32\x1a.lifelog.v1.RestoreOutcome\x12\x10\n\x08\x65ntry_id\x18\x02 \x01(\t\x12\r\n\x05\x65rror\x18\x03 \x01(\t\"=\n\x0fRestoreResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.lifelog.v1.RestoreResult*\x99\x01\n\nRecordKind\x12\x1b\n\x17RECORD_KIND_UNSPECIFIED\x10\x00\x12 \n\x1cRECORD_KIND_FORGOTTEN_PERIOD\x10\x01\x12\x1f\n\x1bRECORD_KIND_FORGOTTEN_PHOTO\x10\x02\x12\x14\n\x10RECORD_KIND_RULE\x10\x03\x12\x15\n\x11RECORD_KIND_ENTRY\x10\x04*\xa8\x01\n\x0eRestoreOutcome\x12\x1f\n\x1bRESTORE_OUTCOME_UNSPECIFIED\x10\x00\x12\x1b\n\x17RESTORE_OUTCOME_CREATED\x10\x01\x12\x1b\n\x17RESTORE_OUTCOME_PRESENT\x10\x02\x12\x1d\n\x19RESTORE_OUTCOME_FORGOTTEN\x10\x03\x12\x1c\n\x18RESTORE_OUTCOME_REJECTED\x10\x04\x32\x97\x01\n\x0e\x41rchiveService\x12\x41\n\x06\x45xport\x12\x19.lifelog.v1.ExportRequest\x1a\x1a.lifelog.v1.ExportResponse0\x01\x12\x42\n\x07Restore\x12\x1a.lifelog.v1.RestoreRequest\x1a\x1b.lifelog.v1.RestoreResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18lifelog/v1/archive.proto\x12\nlifelog.v1\"R\n\rArchiveRecord\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.lifelog.v1.RecordKind\x12\x0c\n\x04json\x18\x02 \x01(\t\x12\r\n\x05photo\x18\x03 \x01(\x0c\"%\n\rExportRequest\x12\x14\n\x0c\x65ntries_only\x18\x01 \x01(\x08\"<\n\x0e\x45xportResponse\x12*\n\x07records\x18\x01 \x03(\x0b\x32\x19.lifelog.v1.ArchiveRecord\"K\n\x0eRestoreRequest\x12*\n\x07records\x18\x01 \x03(\x0b\x32\x19.lifelog.v1.ArchiveRecord\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\"]\n\rRestoreResult\x12+\n\x07outcome\x18\x01 \x01(\x0e\x32\x1a.lifelog.v1.RestoreOutcome\x12\x10\n\x08\x65ntry_id\x18\x02 \x01(\t\x12\r\n\x05\x65rror\x18\x03 \x01(\t\"=\n\x0fRestoreResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.lifelog.v1.RestoreResult*\x99\x01\n\nRecordKind\x12\x1b\n\x17RECORD_KIND_UNSPECIFIED\x10\x00\x12 \n\x1cRECORD_KIND_FORGOTTEN_PERIOD\x10\x01\x12\x1f\n\x1bRECORD_KIND_FORGOTTEN_PHOTO\x10\x02\x12\x14\n\x10RECORD_KIND_RULE\x10\x03\x12\x15\n\x11RECORD_KIND_ENTRY\x10\x04*\xc4\x01\n\x0eRestoreOutcome\x12\x1f\n\x1bRESTORE_OUTCOME_UNSPECIFIED\x10\x00\x12\x1b\n\x17RESTORE_OUTCOME_CREATED\x10\x01\x12\x1b\n\x17RESTORE_OUTCOME_PRESENT\x10\x02\x12\x1d\n\x19RESTORE_OUTCOME_FORGOTTEN\x10\x03\x12\x1c\n\x18RESTORE_OUTCOME_REJECTED\x10\x04\x12\x1a\n\x16RESTORE_OUTCOME_MENDED\x10\x05\x32\x97\x01\n\x0e\x41rchiveService\x12\x41\n\x06\x45xport\x12\x19.lifelog.v1.ExportRequest\x1a\x1a.lifelog.v1.ExportResponse0\x01\x12\x42\n\x07Restore\x12\x1a.lifelog.v1.RestoreRequest\x1a\x1b.lifelog.v1.RestoreResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,7 +34,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RECORDKIND']._serialized_start=461
   _globals['_RECORDKIND']._serialized_end=614
   _globals['_RESTOREOUTCOME']._serialized_start=617
-  _globals['_RESTOREOUTCOME']._serialized_end=785
+  _globals['_RESTOREOUTCOME']._serialized_end=813
   _globals['_ARCHIVERECORD']._serialized_start=40
   _globals['_ARCHIVERECORD']._serialized_end=122
   _globals['_EXPORTREQUEST']._serialized_start=124
@@ -47,6 +47,6 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RESTORERESULT']._serialized_end=395
   _globals['_RESTORERESPONSE']._serialized_start=397
   _globals['_RESTORERESPONSE']._serialized_end=458
-  _globals['_ARCHIVESERVICE']._serialized_start=788
-  _globals['_ARCHIVESERVICE']._serialized_end=939
+  _globals['_ARCHIVESERVICE']._serialized_start=816
+  _globals['_ARCHIVESERVICE']._serialized_end=967
 # @@protoc_insertion_point(module_scope)

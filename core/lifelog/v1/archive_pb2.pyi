@@ -53,6 +53,8 @@ class _RestoreOutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Restor
     RESTORE_OUTCOME_FORGOTTEN: _RestoreOutcome.ValueType  # 3
     """The wearer had it forgotten."""
     RESTORE_OUTCOME_REJECTED: _RestoreOutcome.ValueType  # 4
+    RESTORE_OUTCOME_MENDED: _RestoreOutcome.ValueType  # 5
+    """The log had the entry, but had lost a photo that a star or a rule keeps. Now it has both."""
 
 class RestoreOutcome(_RestoreOutcome, metaclass=_RestoreOutcomeEnumTypeWrapper): ...
 
@@ -63,6 +65,8 @@ RESTORE_OUTCOME_PRESENT: RestoreOutcome.ValueType  # 2
 RESTORE_OUTCOME_FORGOTTEN: RestoreOutcome.ValueType  # 3
 """The wearer had it forgotten."""
 RESTORE_OUTCOME_REJECTED: RestoreOutcome.ValueType  # 4
+RESTORE_OUTCOME_MENDED: RestoreOutcome.ValueType  # 5
+"""The log had the entry, but had lost a photo that a star or a rule keeps. Now it has both."""
 Global___RestoreOutcome: _TypeAlias = RestoreOutcome  # noqa: Y015
 
 @_typing.final

@@ -116,3 +116,21 @@ async def test_period_forgotten_in_the_future_is_rejected(fresh):
     assert "in the future" in result.error
     await fresh.take(0)
     assert numbers(await fresh.entries()) == [0]
+
+
+async def test_backup_gives_back_the_photos_that_a_log_has_lost(life, fresh):
+    records, pixels = await export(life), [pixels_of(photo_entry(n)) for n in (0, 1)]
+    await restore(fresh, [replace(record, photo=b"") for record in records])
+    for _ in "restored without photos", "lost from the store":
+        results = await restore(fresh, records)
+        assert [r.outcome for r in results[:3]] == [Outcome.MENDED] * 2 + [Outcome.PRESENT]
+        assert (await export(fresh), fresh.pixels()) == (records, pixels)
+        await fresh.photos.delete([s.retention.photo_key for s in (await fresh.entries())[:2]])
+
+
+async def test_backup_does_not_give_back_a_photo_that_was_let_go(life):
+    backup = await export(life)
+    await life.keeper.star("me", photo_entry(1).id, starred=False)
+    await life.expire(days=2)
+    await restore(life, backup)
+    assert life.pixels() == [pixels_of(photo_entry(0))]

@@ -187,3 +187,8 @@ def test_rules_are_limited():
     assert full.with_rule(Rule.of("thing 0", NOON)) == full
     with pytest.raises(InvalidInputError, match="at most 100"):
         full.with_rule(Rule.of("one more", NOON))
+
+
+async def test_rule_is_the_same_however_its_accents_are_encoded(life):
+    rule, _ = await life.keeper.add("me", "caf\u00e9")
+    assert (await life.keeper.remove("me", "CAFE\u0301"))[0] == rule

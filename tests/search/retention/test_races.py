@@ -184,6 +184,21 @@ async def test_nothing_outlives_a_forget_that_it_raced_with(lives):
         assert (await life.entries(wearer), life.pixels()) == ([], []), seed
 
 
+async def test_photo_given_back_by_a_restore_does_not_outlive_a_forget(lives):
+    async for seed, life, wearer in lives(48):
+        entry = await life.take(0, wearer=wearer)
+        starred = await life.keeper.star(wearer, entry.id, starred=True)
+        backup = [r async for r in life.archivist.export(wearer, entries_only=False)]
+        await life.photos.delete([starred.retention.photo_key])
+        await race(
+            life,
+            seed,
+            lambda life: life.forgetter.forget_entries(wearer, [entry.id], force=True),
+            lambda life: life.archivist.restore(wearer, backup, force=False),
+        )
+        assert (await life.entries(wearer), life.pixels()) == ([], []), seed
+
+
 async def test_photo_whose_writer_died_during_a_forget_is_forgotten_too(lives):
     async for seed, life, wearer in lives(32):
         await race(

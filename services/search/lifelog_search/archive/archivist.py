@@ -11,13 +11,15 @@ from lifelog.errors import InvalidInputError, NotFoundError
 from lifelog_search.archive.lines import EntryLine, ForgottenPhoto, parse
 from lifelog_search.index.contract import Index
 from lifelog_search.index.filters import Filter
+from lifelog_search.index.stored import StoredEntry
 from lifelog_search.retention.chores import Chore
 from lifelog_search.retention.forgetting import Forgetter
 from lifelog_search.retention.intake import Arrival, Intake, Outcome
 from lifelog_search.retention.keeper import Keeper
 from lifelog_search.retention.ledger import ForgottenPeriod, Ledger, Rule
 from lifelog_search.retention.period import YEARS
-from lifelog_search.retention.photo_store import PhotoStore
+from lifelog_search.retention.photo_store import PhotoStore, new_photo_key
+from lifelog_search.retention.state import PhotoState
 
 _CLOCK_SLACK = timedelta(minutes=5)
 
@@ -56,10 +58,7 @@ class Archivist:
 
     async def export(self, wearer: str, *, entries_only: bool) -> AsyncIterator[Record]:
         async for stored in self.index.scan(wearer, Filter()):
-            photo, key = b"", stored.retention.photo_key
-            if key and stored.retention.kept and not entries_only:
-                with suppress(NotFoundError):
-                    photo = await self.photos.get(key)
+            photo = await self._photo(stored) if stored.retention.kept and not entries_only else b""
             yield Record(Kind.ENTRY, EntryLine.of(stored).model_dump_json(), photo)
         if entries_only:
             return
@@ -151,4 +150,39 @@ class Archivist:
             replace(arrival, stored=await self.keeper.judge(arrival.stored, wishes.policy.rules))
             for arrival in arrivals
         ]
-        return await self.intake.admit(wearer, judged, wishes)
+        outcomes = await self.intake.admit(wearer, judged, wishes)
+        for place, arrival in enumerate(arrivals):
+            if outcomes[place] is Outcome.PRESENT and await self._mend(arrival):
+                outcomes[place] = Outcome.MENDED
+        return outcomes
+
+    async def _mend(self, arrival: Arrival) -> bool:
+        """Put back the lost photo of an entry that the log has, if a star or a rule wants it."""
+        archived = arrival.stored
+        wearer, id_ = archived.entry.wearer, archived.entry.id
+        while archived.retention.kept and (now := (await self.index.get(wearer, [id_])).get(id_)):
+            if await self._photo(now):
+                break
+            key, rule = new_photo_key(wearer, id_), archived.retention.rule
+            retention = replace(now.retention, state=PhotoState.HELD, photo_key=key, rule=rule)
+            rules = await self.ledger.rules(wearer)
+            mended = await self.keeper.judge(replace(now, retention=retention), rules)
+            if not mended.retention.kept:
+                break
+            await self.photos.put(key, arrival.photo)
+            written = await self.index.update(mended)
+            # A forget may have cleared this entry's folder just before the photo landed.
+            if written and not (await self.ledger.read(wearer, [id_])).forgotten_ids:
+                await self.keeper.settle(wearer, [*(await self.index.get(wearer, [id_])).values()])
+                return True
+            await self.photos.delete([key])
+            if written:
+                break
+        return False
+
+    async def _photo(self, stored: StoredEntry) -> bytes:
+        """Nothing, if the store does not have it."""
+        if key := stored.retention.photo_key:
+            with suppress(NotFoundError):
+                return await self.photos.get(key)
+        return b""

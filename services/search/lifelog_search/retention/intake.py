@@ -21,6 +21,7 @@ class Outcome(enum.StrEnum):
     CREATED = "created"
     PRESENT = "present"
     FORGOTTEN = "forgotten"
+    MENDED = "mended"  # present, and given back its photo by a restore
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """What a wearer has asked for: their keep rules, and the record of what they had forgotten."""
 
 import hashlib
+import unicodedata
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Self
 
 from pydantic import AwareDatetime, BaseModel
@@ -34,15 +35,15 @@ class Rule(BaseModel, frozen=True):
             raise InvalidInputError('a keep rule must name something, such as "my dog"')
         return cls(text=" ".join(text.split()), create_time=create_time)
 
-    @property
+    @cached_property
     def id(self) -> str:
         return rule_id(self.text)
 
 
-@lru_cache(maxsize=4096)
 def rule_id(text: str) -> str:
     """Follows from the text, so that adding or restoring a rule twice makes one rule."""
-    return hashlib.sha256(" ".join(text.casefold().split()).encode()).hexdigest()[:12]
+    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return hashlib.sha256(plain.encode()).hexdigest()[:12]
 
 
 class ForgottenPeriod(Period, frozen=True):
