@@ -5,9 +5,9 @@ from zipfile import ZipFile
 
 import pytest
 
+from lifelog.client.archive_file import MANIFEST, read_export, write_archive
 from lifelog.errors import InvalidInputError
 from lifelog.v1 import archive_pb2 as pb
-from lifelog_cli.archive_file import MANIFEST, read_export, write_archive
 from lifelog_cli.spreadsheet import COLUMNS, write_csv
 
 
@@ -51,6 +51,16 @@ def test_damaged_photo_costs_only_its_pixels():
         (b"", True),
         (b"second photo", False),
     ]
+
+
+def test_archive_that_was_unpacked_and_zipped_again_reads_the_same():
+    content, file = archive(entry(0, b"photo"), entry(1)), io.BytesIO()
+    with ZipFile(io.BytesIO(content)) as old, ZipFile(file, "w") as new:
+        new.mkdir("my log")
+        for name in old.namelist():
+            new.writestr(f"my log/{name}", old.read(name))
+            new.writestr("__MACOSX/" + "/._".join(f"my log/{name}".rsplit("/", 1)), b"\0")
+    assert [item.record for item in read(file.getvalue())] == [entry(0, b"photo"), entry(1)]
 
 
 def test_missing_lines_are_noticed():

@@ -6,13 +6,12 @@ import json
 import stat
 from dataclasses import replace
 
-import grpc
 import pytest
 from support.fakes import vector
 from support.logs import Life, photo_entry, pixels_of
 
-from lifelog.v1.retention_pb2 import ForgetRequest, Period
-from lifelog.v1.retention_pb2_grpc import RetentionServiceStub
+from lifelog.client import Client, Exported
+from lifelog.errors import InvalidInputError
 from lifelog_search.index.sqlite.index import SqliteIndex
 
 
@@ -84,19 +83,16 @@ async def test_forget_previews_then_forgets(life, run):
     await run("forget", "--force", status=2)
     await run("forget", "--from", "", "--before", "2026-04-01", "--force", status=2)
     assert "would forget 4 entries" in await run("forget", "--everything")
-    assert "Forgot 1 entry" in await run("forget", photo_entry(180).id, "--force")
+    assert "would forget 4 entries" in await run("forget", "--before", "Yesterday")
+    assert "Forgot 1 entry" in await run("forget", photo_entry(180).id + "\r", "--force")
     assert len(await life.entries()) == 3
     assert "Forgot 3 entries" in await run("forget", "--day", "2026-03-10", "--force")
     assert life.pixels() == []
 
 
-async def test_empty_period_does_not_mean_everything(life, address, metadata_for):
-    async with grpc.aio.insecure_channel(address) as channel:
-        with pytest.raises(grpc.RpcError) as refusal:
-            await RetentionServiceStub(channel).Forget(
-                ForgetRequest(period=Period(), force=True), metadata=metadata_for()
-            )
-    assert refusal.value.code() is grpc.StatusCode.INVALID_ARGUMENT
+async def test_empty_period_does_not_mean_everything(life, address, channel_for):
+    with pytest.raises(InvalidInputError):
+        await asyncio.to_thread(Client(channel_for(address)).forget_period, None, None, force=True)
     assert len(await life.entries()) == 4
 
 
@@ -111,6 +107,27 @@ async def test_backup_restores_entries_photos_and_rules(life, run, tmp_path):
     *_, laptop = await life.entries("twin")
     assert await life.photos.get(laptop.retention.photo_key) == pixels_of(laptop.entry)
     assert laptop.retention.rule.text == "laptop"
+
+
+async def test_app_makes_a_backup_that_the_command_restores(run, address, channel_for, tmp_path):
+    client = Client(channel_for(address))
+    await asyncio.to_thread(client.star, photo_entry(0).id)
+    with (tmp_path / "log.zip").open("wb") as file:
+        assert await asyncio.to_thread(client.export, file) == Exported(4, 1, ())
+    assert "4 entries, 1 kept photo" in await run("restore", file.name, wearer="twin")
+
+
+async def test_export_as_json_has_every_entry_wherever_the_file_goes(life, run, tmp_path):
+    dark = await life.take(181, None)
+    await life.keeper.star("me", dark.id, starred=True)
+    expected = {"id": dark.id, "name": "181.jpg", "caption": None, "kept": True}
+    for file in [], ["-"], [tmp_path / "log.zip"]:
+        entries = await run("export", *file, "--json")
+        assert [entry["capture_time"] for entry in entries[3:]] == [
+            "2026-03-10T15:00:00+01:00",
+            "2026-03-10T15:01:00+01:00",
+        ]
+        assert entries[-1].items() >= expected.items()
 
 
 async def test_entries_go_out_as_csv_and_come_back_from_json_lines(life, run, tmp_path):

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, timedelta
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,11 +15,10 @@ from lifelog_cli.periods import parse_day
 from lifelog_cli.phrases import counted
 
 if TYPE_CHECKING:
-    from lifelog.v1.diary_pb2 import Event, TagBucket, TagCount
+    from lifelog.client import Counts, Event
 
 app = typer.Typer()
 
-_DAYS_A_CALL = 7
 _NAMES_SHOWN = 5
 # With ":", "@" and the dot of "www." escaped, no renderer makes a link of a caption.
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$!:@]|(?<=www)\.", re.IGNORECASE)
@@ -41,52 +39,36 @@ def diary(
     data_dir: DataDir = None,
 ) -> None:
     """Show a day as events, in Markdown. Days follow the wearer's own clock."""
-    from lifelog.v1.diary_pb2 import CountTagsRequest, GetDayRequest
-    from lifelog.v1.diary_pb2_grpc import DiaryServiceStub
+    from lifelog.client import Client
 
     first, last = parse_day(day), parse_day(until or day)
     if last < first:
         raise typer.BadParameter("--until is before DATE")
-    days = [first + timedelta(days=n) for n in range((last - first).days + 1)]
     with connect(data_dir, wearer, Needs.LOG) as server:
-        service = DiaryServiceStub(server.channel)
+        client = Client(server.channel)
         if not (counts or by_hour):
-            for each in days:
-                events = service.GetDay(GetDayRequest(date=each.isoformat())).events
-                _print_day(each, list(events), as_json=as_json)
+            for each in (first + timedelta(days=n) for n in range((last - first).days + 1)):
+                _print_day(each, client.diary(each), as_json=as_json)
             return
         if not as_json:
             print_line("| When | Entries | Unusable | Tags | Activities |")
             print_line("|---|--:|--:|---|---|")
-        for start in range(0, len(days), _DAYS_A_CALL):
-            some = [each.isoformat() for each in days[start : start + _DAYS_A_CALL]]
-            request = CountTagsRequest(first_date=some[0], last_date=some[-1], by_hour=by_hour)
-            for bucket in service.CountTags(request).buckets:
-                _print_bucket(bucket, as_json=as_json)
+        for bucket in client.counts(first, last, by_hour=by_hour):
+            _print_counts(bucket, as_json=as_json)
 
 
 def _print_day(day: date, events: list[Event], *, as_json: bool) -> None:
     if as_json:
         for event in events:
-            start, end = _times(event)
-            print_json(
-                {
-                    "start_time": start,
-                    "end_time": end,
-                    "summary": event.summary,
-                    "entry_ids": list(event.entry_ids),
-                    "summary_entry_id": event.summary_entry_id,
-                    "kept_entry_ids": list(event.kept_entry_ids),
-                    "tags": list(event.tags),
-                }
-            )
+            print_json(vars(event))
         return
     print_line(f"# {day:%A} {day.day} {day:%B %Y}")
     print_line()
-    travelled = len({time.utcoffset() for event in events for time in _times(event)}) > 1
-    clock = "%H:%M (UTC%z)" if travelled else "%H:%M"
+    offsets = {time.utcoffset() for event in events for time in (event.start_time, event.end_time)}
+    clock = "%H:%M (UTC%z)" if len(offsets) > 1 else "%H:%M"
     for event in events:
-        span = " to ".join(dict.fromkeys(time.strftime(clock) for time in _times(event)))
+        start, end = event.start_time.strftime(clock), event.end_time.strftime(clock)
+        span = start if start == end else f"{start} to {end}"
         notes = [counted(len(event.entry_ids), "photo")]
         if event.kept_entry_ids:
             notes[0] += f", {len(event.kept_entry_ids):,} kept"
@@ -98,36 +80,17 @@ def _print_day(day: date, events: list[Event], *, as_json: bool) -> None:
     print_line()
 
 
-def _print_bucket(bucket: TagBucket, *, as_json: bool) -> None:
-    hour = bucket.hour if bucket.HasField("hour") else None
+def _print_counts(counts: Counts, *, as_json: bool) -> None:
     if as_json:
-        print_json(
-            {
-                "date": bucket.date,
-                "hour": hour,
-                "entries": bucket.entry_count,
-                "unusable": bucket.unusable_count,
-                "tags": {tag.name: tag.count for tag in bucket.tags},
-                "activities": {word.name: word.count for word in bucket.activities},
-            }
-        )
+        print_json(vars(counts))
         return
-    when = bucket.date if hour is None else f"{bucket.date} {hour:02}:00"
-    tags, activities = _few(bucket.tags[:_NAMES_SHOWN]), _few(bucket.activities[:_NAMES_SHOWN])
-    print_line(
-        f"| {when} | {bucket.entry_count} | {bucket.unusable_count} | {tags} | {activities} |"
-    )
+    when = counts.date if counts.hour is None else f"{counts.date} {counts.hour:02}:00"
+    tags, activities = _few(counts.tags), _few(counts.activities)
+    print_line(f"| {when} | {counts.entries} | {counts.unusable} | {tags} | {activities} |")
 
 
-def _few(counts: Iterable[TagCount]) -> str:
-    return ", ".join(f"{_text(each.name)} {each.count}" for each in counts)
-
-
-def _times(event: Event) -> tuple[datetime, datetime]:
-    return (
-        event.start_time.ToDatetime(timezone(timedelta(seconds=event.start_utc_offset_seconds))),
-        event.end_time.ToDatetime(timezone(timedelta(seconds=event.end_utc_offset_seconds))),
-    )
+def _few(counts: dict[str, int]) -> str:
+    return ", ".join(f"{_text(name)} {counts[name]}" for name in list(counts)[:_NAMES_SHOWN])
 
 
 def _text(words: str) -> str:

@@ -8,7 +8,6 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
 
@@ -45,66 +44,54 @@ def export(
     data_dir: DataDir = None,
 ) -> None:
     """Write out a whole log, with its kept photos and rules. With no FILE, print its entries."""
+    from lifelog.client.archive_file import write_archive
     from lifelog.progress import track
     from lifelog.v1.archive_pb2 import ExportRequest
     from lifelog.v1.archive_pb2_grpc import ArchiveServiceStub
-    from lifelog_cli.archive_file import write_archive
     from lifelog_cli.spreadsheet import write_csv
 
     to_stdout = file in (None, _STDOUT)
     as_csv = as_csv or (file is not None and file.suffix.lower() == ".csv")
-    as_zip = not as_csv and file is not None and file.suffix.lower() not in (".jsonl", ".json")
-    if to_stdout and as_json and (as_csv or as_zip):
+    as_lines = file is None or file.suffix.lower() in (".jsonl", ".json") or (to_stdout and as_json)
+    as_zip = not (as_csv or as_lines)
+    if to_stdout and as_json and as_csv:
         raise typer.BadParameter("--json needs stdout to itself: name a FILE")
     if to_stdout and as_zip and sys.stdout.isatty():
         raise typer.BadParameter("a zip cannot go to a terminal: name a FILE")
 
-    tally = _Tally(print_entries=as_json and not to_stdout, expect_photos=as_zip)
+    backup = None
     with _output(file, force=force) as output, connect(data_dir, wearer, Needs.LOG) as server:
         replies = ArchiveServiceStub(server.channel).Export(ExportRequest(entries_only=not as_zip))
         records: Iterable[ArchiveRecord] = (r for reply in replies for r in reply.records)
-        if not to_stdout and not as_json:
-            records = track(records, "Exporting")
+        if not to_stdout:
+            records = _printed(records) if as_json else track(records, "Exporting")
         if as_zip:
-            write_archive(output, tally.watch(records))
+            backup = write_archive(output, records)
         elif as_csv:
-            write_csv(output, (json.loads(record.json) for record in tally.watch(records)))
+            write_csv(output, (json.loads(record.json) for record in records))
         else:
             # Written again as ASCII, so that no caption can hold a terminal's control codes.
-            lines = (json.dumps(json.loads(record.json)) for record in tally.watch(records))
+            lines = (json.dumps(json.loads(record.json)) for record in records)
             output.writelines(f"{line}\n".encode() for line in lines)
 
-    if as_zip:
-        photos = counted(tally.kept - tally.lost, "kept photo")
-        warn(f"Exported {counted(tally.entries, 'entry')} and {photos}.")
+    if backup:
+        for entry_id in backup.lost_ids:
+            warn(f"error: the kept photo of entry {entry_id} is not in the photo store")
+        photos = counted(backup.photos, "kept photo")
+        warn(f"Exported {counted(backup.entries, 'entry')} and {photos}.")
+        if backup.lost_ids:
+            raise typer.Exit(1)
     elif not (as_json or as_csv):
         warn("These are the entries alone. For a backup with photos and rules, export to a .zip.")
-    if tally.lost:
-        raise typer.Exit(1)
 
 
-@dataclass
-class _Tally:
-    print_entries: bool
-    expect_photos: bool
-    entries: int = 0
-    kept: int = 0
-    lost: int = 0
+def _printed(records: Iterable[ArchiveRecord]) -> Iterator[ArchiveRecord]:
+    from lifelog.v1.archive_pb2 import RECORD_KIND_ENTRY
 
-    def watch(self, records: Iterable[ArchiveRecord]) -> Iterator[ArchiveRecord]:
-        from lifelog.v1.archive_pb2 import RECORD_KIND_ENTRY
-
-        for record in records:
-            if record.kind == RECORD_KIND_ENTRY and (self.expect_photos or self.print_entries):
-                entry = json.loads(record.json)
-                self.entries += 1
-                self.kept += entry["kept"]
-                if self.expect_photos and entry["kept"] and not record.photo:
-                    self.lost += 1
-                    warn(f"error: the kept photo of entry {entry['id']} is not in the photo store")
-                if self.print_entries:
-                    print_json(entry)
-            yield record
+    for record in records:
+        if record.kind == RECORD_KIND_ENTRY:
+            print_json(json.loads(record.json))
+        yield record
 
 
 @contextmanager

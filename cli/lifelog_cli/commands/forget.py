@@ -12,8 +12,6 @@ from lifelog_cli.phrases import counted, entry_fields, entry_line
 
 app = typer.Typer()
 
-_SECONDS = 3600
-
 
 @app.command()
 def forget(
@@ -32,45 +30,37 @@ def forget(
     data_dir: DataDir = None,
 ) -> None:
     """Remove text, vectors and pixels for good. No resend, import or restore brings them back."""
-    from lifelog.client.messages import entry_from
-    from lifelog.v1.retention_pb2 import EntryIds, ForgetRequest
-    from lifelog.v1.retention_pb2_grpc import RetentionServiceStub
+    from lifelog.client import Client
 
     span = period(day, since, before)
-    if [bool(ids), span is not None, everything].count(True) != 1:
+    if [bool(ids), any(span), everything].count(True) != 1:
         raise typer.BadParameter("name entries, or a period, or --everything")
-    request = ForgetRequest(entries=EntryIds(ids=ids) if ids else None, period=span, force=force)
-    if everything:
-        request.everything = True
     with connect(data_dir, wearer, Needs.LOG) as server:
-        toll = RetentionServiceStub(server.channel).Forget(request, timeout=_SECONDS)
+        client = Client(server.channel)
+        if ids:
+            toll = client.forget(*map(str.strip, ids), force=force)
+        elif everything:
+            toll = client.forget_everything(force=force)
+        else:
+            toll = client.forget_period(*span, force=force)
 
-    sample = [entry_from(message) for message in toll.sample]
+    sample = toll.sample
     if as_json:
-        print_json(
-            {
-                "forgotten": force,
-                "entries": toll.entry_count,
-                "photos": toll.photo_count,
-                "kept": toll.kept_count,
-                "rules": toll.rule_count,
-                "sample": [entry_fields(entry) for entry in sample],
-            }
-        )
+        print_json({"forgotten": force, **vars(toll), "sample": list(map(entry_fields, sample))})
         return
     what = (
-        f"{counted(toll.entry_count, 'entry')} with {counted(toll.photo_count, 'photo')} "
-        f"({toll.kept_count:,} kept)"
+        f"{counted(toll.entries, 'entry')} with {counted(toll.photos, 'photo')} "
+        f"({toll.kept:,} kept)"
     )
     if everything:
-        what += f", and {counted(toll.rule_count, 'keep rule')}"
+        what += f", and {counted(toll.rules, 'keep rule')}"
     if force:
         print_line(f"Forgot {what}.")
         return
     for entry in sample:
         print_line(entry_line(entry))
-    if toll.entry_count > len(sample):
-        print_line(f"... and {toll.entry_count - len(sample):,} more")
+    if toll.entries > len(sample):
+        print_line(f"... and {toll.entries - len(sample):,} more")
     print_line(f"This would forget {what}.")
     if not ids:
         when = "before now" if everything else "in that time"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,12 +17,9 @@ from lifelog_cli.periods import Before, Day, Since, period
 from lifelog_cli.phrases import counted, entry_fields, entry_line
 
 if TYPE_CHECKING:
-    from lifelog.v1.retention_pb2 import KeepRule
-    from lifelog.v1.retention_pb2_grpc import RetentionServiceStub
+    from lifelog.client import Client
 
 app = typer.Typer(name="keep", help="Choose which photos keep their pixels.", no_args_is_help=True)
-
-_REVIEW_SECONDS = 3600  # changing a rule goes over every photo that the wearer has
 
 Words = Annotated[list[str], typer.Argument(metavar="TEXT", help='Such as "my dog".')]
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Entries' ids.")]
@@ -34,28 +30,23 @@ def add(
     words: Words, wearer: Wearer = None, as_json: Json = False, data_dir: DataDir = None
 ) -> None:
     """Keep photos that show this, starting with those still in their grace period."""
-    from lifelog.v1.retention_pb2 import AddKeepRuleRequest
-
-    with _service(data_dir, wearer, Needs.ENCODER) as service:
-        request = AddKeepRuleRequest(text=" ".join(words))
-        reply = service.AddKeepRule(request, timeout=_REVIEW_SECONDS)
+    with _client(data_dir, wearer, Needs.ENCODER) as client:
+        rule = client.add_rule(" ".join(words))
     if as_json:
-        print_json({**_fields(reply.rule), "saved": reply.saved_count})
+        print_json(vars(rule))
     else:
-        saved = counted(reply.saved_count, "held photo")
-        print_line(f'Keeping "{reply.rule.text}" (rule {reply.rule.id}). It saved {saved}.')
+        saved = counted(rule.saved, "held photo")
+        print_line(f'Keeping "{rule.text}" (rule {rule.id}). It saved {saved}.')
 
 
 @app.command("list")
 def list_rules(wearer: Wearer = None, as_json: Json = False, data_dir: DataDir = None) -> None:
     """Show the rules."""
-    from lifelog.v1.retention_pb2 import ListKeepRulesRequest
-
-    with _service(data_dir, wearer) as service:
-        rules = service.ListKeepRules(ListKeepRulesRequest()).rules
+    with _client(data_dir, wearer) as client:
+        rules = client.rules()
     for rule in rules:
         if as_json:
-            print_json(_fields(rule))
+            print_json(vars(rule))
         else:
             print_line(f"{rule.id}  {rule.text}")
     if not rules and not as_json:
@@ -76,16 +67,12 @@ def preview(
     data_dir: DataDir = None,
 ) -> None:
     """Show what a rule would have kept. Changes nothing."""
-    from lifelog.client.messages import entry_from
-    from lifelog.v1.retention_pb2 import PreviewKeepRuleRequest
-
-    request = PreviewKeepRuleRequest(text=" ".join(words or ()), period=period(day, since, before))
+    span = period(day, since, before)
     checked = matched = with_photo = 0
-    with _service(data_dir, wearer, Needs.ENCODER if words else Needs.LOG) as service:
-        for reply in service.PreviewKeepRule(request):
-            checked += reply.checked_count
-            for match in reply.matches:
-                entry, rule = entry_from(match.entry), match.kept_by
+    with _client(data_dir, wearer, Needs.ENCODER if words else Needs.LOG) as client:
+        for batch in client.preview(" ".join(words or ()), *span):
+            checked += batch.checked
+            for entry, rule in batch.matches:
                 matched += 1
                 with_photo += entry.has_photo
                 if as_json:
@@ -104,19 +91,16 @@ def remove(
     data_dir: DataDir = None,
 ) -> None:
     """Remove a rule. Photos that only it kept go after a new grace period."""
-    from lifelog.v1.retention_pb2 import RemoveKeepRuleRequest
-
-    with _service(data_dir, wearer) as service:
-        request = RemoveKeepRuleRequest(rule=" ".join(words))
-        reply = service.RemoveKeepRule(request, timeout=_REVIEW_SECONDS)
-    released, expire_time = reply.released_count, reply.expire_time.ToDatetime(UTC).astimezone()
+    with _client(data_dir, wearer) as client:
+        rule = client.remove_rule(" ".join(words).strip())
     if as_json:
-        print_json({**_fields(reply.rule), "released": released, "expire_time": expire_time})
+        print_json(vars(rule))
         return
-    print_line(f'Removed "{reply.rule.text}".')
-    if released:
+    print_line(f'Removed "{rule.text}".')
+    if rule.released:
+        end = rule.expire_time.astimezone()
         print_line(
-            f"{counted(released, 'photo')} will be deleted at {expire_time:%Y-%m-%d %H:%M %Z}, "
+            f"{counted(rule.released, 'photo')} will be deleted at {end:%Y-%m-%d %H:%M %Z}, "
             "unless a rule or a star steps in."
         )
 
@@ -124,7 +108,7 @@ def remove(
 @app.command()
 def star(ids: Ids, wearer: Wearer = None, as_json: Json = False, data_dir: DataDir = None) -> None:
     """Keep these entries' photos, whatever the rules say."""
-    _star(ids, data_dir, wearer, remove=False, as_json=as_json)
+    _star(ids, data_dir, wearer, starred=True, as_json=as_json)
 
 
 @app.command()
@@ -132,27 +116,21 @@ def unstar(
     ids: Ids, wearer: Wearer = None, as_json: Json = False, data_dir: DataDir = None
 ) -> None:
     """Take stars away. Photos that no rule keeps go after a new grace period."""
-    _star(ids, data_dir, wearer, remove=True, as_json=as_json)
+    _star(ids, data_dir, wearer, starred=False, as_json=as_json)
 
 
 def _star(
-    ids: list[str], data_dir: Path | None, wearer: str | None, *, remove: bool, as_json: bool
+    ids: list[str], data_dir: Path | None, wearer: str | None, *, starred: bool, as_json: bool
 ) -> None:
-    from lifelog.client.messages import entry_from
-    from lifelog.rpc.status import translated_errors
-    from lifelog.v1.retention_pb2 import StarEntryRequest
-
     failed = False
-    with _service(data_dir, wearer) as service:
-        for entry_id in ids:
+    with _client(data_dir, wearer) as client:
+        for entry_id in map(str.strip, ids):
             try:
-                with translated_errors():
-                    reply = service.StarEntry(StarEntryRequest(entry_id=entry_id, remove=remove))
+                entry = client.star(entry_id, starred=starred)
             except NotFoundError as error:
                 failed = True
                 warn(f"error: {entry_id}: {error}")
                 continue
-            entry = entry_from(reply.entry)
             if as_json:
                 print_json(entry_fields(entry))
             else:
@@ -163,14 +141,10 @@ def _star(
 
 
 @contextmanager
-def _service(
+def _client(
     data_dir: Path | None, wearer: str | None, needs: Needs = Needs.LOG
-) -> Iterator[RetentionServiceStub]:
-    from lifelog.v1.retention_pb2_grpc import RetentionServiceStub
+) -> Iterator[Client]:
+    from lifelog.client import Client
 
     with connect(data_dir, wearer, needs) as server:
-        yield RetentionServiceStub(server.channel)
-
-
-def _fields(rule: KeepRule) -> dict[str, object]:
-    return {"id": rule.id, "text": rule.text, "create_time": rule.create_time.ToDatetime(UTC)}
+        yield Client(server.channel)

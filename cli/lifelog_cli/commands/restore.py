@@ -19,8 +19,8 @@ from lifelog_cli.output import print_json, warn
 from lifelog_cli.phrases import counted
 
 if TYPE_CHECKING:
+    from lifelog.client.archive_file import Item
     from lifelog.v1.archive_pb2 import RestoreResult
-    from lifelog_cli.archive_file import Item
 
 app = typer.Typer()
 
@@ -44,10 +44,10 @@ def restore(
     data_dir: DataDir = None,
 ) -> None:
     """Add an export to a log. What is there already, or was forgotten, is passed over."""
+    from lifelog.client.archive_file import read_export
     from lifelog.progress import track
     from lifelog.v1.archive_pb2 import RestoreRequest
     from lifelog.v1.archive_pb2_grpc import ArchiveServiceStub
-    from lifelog_cli.archive_file import read_export
 
     report = _Report(as_json)
     with ExitStack() as stack:
@@ -104,7 +104,7 @@ class _Report:
             self.counts["rules"] += outcome == "created"
         elif result.entry_id:
             self.counts[outcome] += 1
-            if outcome == "created":
+            if outcome in ("created", "mended"):
                 self.counts["photos"] += bool(item.record.photo)
                 self.counts["lacking"] += item.lacks_photo
             if self.as_json and outcome != "forgotten":
@@ -118,7 +118,8 @@ class _Report:
         warn(
             f"Restored {counted(counts['created'], 'entry')}, "
             f"{counted(counts['photos'], 'kept photo')} and {counted(counts['rules'], 'rule')}. "
-            f"Already there: {counts['present']:,}. Forgotten: {counts['forgotten']:,}."
+            f"Already there: {counts['present'] + counts['mended']:,}. "
+            f"Forgotten: {counts['forgotten']:,}."
         )
         lacking = counted(counts["lacking"], "kept photo")
         if counts["lacking"] and from_zip:

@@ -1,6 +1,5 @@
 import re
 from collections.abc import Callable, Iterator
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -44,7 +43,7 @@ def search(
     """Find entries by words, meaning and time, best match first."""
     from lifelog.client import Client, Filter
 
-    text, (start, end) = " ".join(query), _bounds(day, since, before)
+    text, (start, end) = " ".join(query), period(day, since, before)
     where = Filter(start, end, devices=device or (), tags=tag or (), kept=kept or None)
     with connect(data_dir, wearer, Needs.ENCODER) as connection:
         ask = partial(Client(connection.channel).search, text, where, fold=fold, literal=literal)
@@ -67,7 +66,7 @@ def similar(
     from lifelog.client import Client, Filter
     from lifelog.photos.finding import read_photo
 
-    start, end = _bounds(day, since, before)
+    start, end = period(day, since, before)
     is_id = re.fullmatch("[0-9a-f]{32}", example)
     try:
         like = example if is_id else read_photo(Path(example))
@@ -76,15 +75,6 @@ def similar(
     with connect(data_dir, wearer, Needs.LOG if is_id else Needs.ENCODER) as connection:
         ask = partial(Client(connection.channel).similar, like, Filter(start, end), fold=fold)
         _print(_hits(ask, limit), as_json)
-
-
-def _bounds(day: str | None, since: str | None, before: str | None) -> list[datetime | None]:
-    chosen = period(day, since, before)
-    texts = (chosen.start, chosen.end) if chosen else ("", "")
-    try:
-        return [datetime.fromisoformat(text.strip().upper()) if text else None for text in texts]
-    except ValueError:
-        raise typer.BadParameter("give a time such as 2026-03-10 or 2026-03-10T09:30") from None
 
 
 def _hits(ask: Callable[..., "Page"], limit: int) -> Iterator["Hit"]:

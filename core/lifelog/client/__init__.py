@@ -6,17 +6,43 @@ with Client.connect("127.0.0.1:50051", token) as lifelog:
 """
 
 from lifelog.client.client import Client
-from lifelog.client.values import Changes, Entry, Filter, Fold, Hit, KeptBy, Page, Photo, Reading
+from lifelog.client.values import (
+    AddedRule,
+    Changes,
+    Counts,
+    Entry,
+    Event,
+    Exported,
+    Filter,
+    Fold,
+    Hit,
+    KeptBy,
+    Page,
+    Photo,
+    Preview,
+    Reading,
+    RemovedRule,
+    Rule,
+    Toll,
+)
 
 __all__ = [
+    "AddedRule",
     "Changes",
     "Client",
+    "Counts",
     "Entry",
+    "Event",
+    "Exported",
     "Filter",
     "Fold",
     "Hit",
     "KeptBy",
     "Page",
     "Photo",
+    "Preview",
     "Reading",
+    "RemovedRule",
+    "Rule",
+    "Toll",
 ]

@@ -7,6 +7,7 @@ from typing import Self
 
 import grpc
 
+from lifelog.client.log import LogCalls
 from lifelog.client.messages import entry_from, filter_message, hit_from
 from lifelog.client.values import Changes, Entry, Filter, Page, Photo, Reading
 from lifelog.rpc.channels import open_channel
@@ -17,17 +18,18 @@ from lifelog.v1.search_pb2_grpc import EntryServiceStub, SearchServiceStub
 MAX_PAGE_SIZE = 500
 
 
-class Client:
+class Client(LogCalls):
     """Every method raises `lifelog.errors`, and is safe to call from several threads."""
 
     def __init__(self, channel: grpc.Channel) -> None:
+        super().__init__(channel)
         self._search = SearchServiceStub(channel)
         self._entries = EntryServiceStub(channel)
 
     @classmethod
     @contextmanager
     def connect(cls, address: str, token: str) -> Iterator[Self]:
-        """Calls have a deadline of 30 s, and are retried while the server is unavailable."""
+        """Most calls have a deadline of 30 s, and are retried while the server is unavailable."""
         with open_channel(address, token) as channel:
             yield cls(channel)
 

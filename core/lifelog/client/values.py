@@ -1,4 +1,4 @@
-"""What the client takes and gives. `search.proto` describes each field."""
+"""What the client takes and gives. The protos describe each field."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -91,3 +91,66 @@ class Changes:
     deleted_ids: tuple[str, ...]
     cursor: str
     caught_up: bool
+
+
+@dataclass(frozen=True)
+class Event:
+    start_time: datetime
+    end_time: datetime
+    summary: str
+    entry_ids: tuple[str, ...]
+    summary_entry_id: str
+    kept_entry_ids: tuple[str, ...]
+    tags: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Counts:
+    date: date
+    hour: int | None
+    entries: int
+    unusable: int
+    tags: dict[str, int]  # commonest first
+    activities: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    text: str
+    create_time: datetime
+
+
+@dataclass(frozen=True)
+class AddedRule(Rule):
+    saved: int  # held photos that are now kept
+
+
+@dataclass(frozen=True)
+class RemovedRule(Rule):
+    released: int  # kept photos that are now only held
+    expire_time: datetime
+
+
+@dataclass(frozen=True)
+class Preview:
+    matches: tuple[tuple[Entry, KeptBy], ...]
+    checked: int
+
+
+@dataclass(frozen=True)
+class Toll:
+    """What a forget removed or, if it was not forced, would remove."""
+
+    entries: int
+    photos: int
+    kept: int
+    rules: int
+    sample: tuple[Entry, ...]
+
+
+@dataclass(frozen=True)
+class Exported:
+    entries: int
+    photos: int
+    lost_ids: tuple[str, ...]  # entries whose kept photo was not in the store

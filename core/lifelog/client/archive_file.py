@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
+from lifelog.client.values import Exported
 from lifelog.errors import InvalidInputError
 from lifelog.photos.limits import MAX_PHOTO_BYTES
 from lifelog.v1 import archive_pb2 as pb
@@ -32,8 +33,9 @@ _MAX_LINE = 2**20
 _DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
-def write_archive(file: IO[bytes], records: Iterable[pb.ArchiveRecord]) -> None:
+def write_archive(file: IO[bytes], records: Iterable[pb.ArchiveRecord]) -> Exported:
     counts: Counter[str] = Counter()
+    photos, lost = 0, []
     waiting: dict[str, list[str]] = defaultdict(list)
 
     def add(name: str, content: bytes | str, compression: int = ZIP_DEFLATED) -> None:
@@ -49,8 +51,13 @@ def write_archive(file: IO[bytes], records: Iterable[pb.ArchiveRecord]) -> None:
             if record.kind not in _FOLDERS:
                 raise InvalidInputError("the server is newer than this command: upgrade Lifelog")
             folder = _FOLDERS[record.kind]
+            fields = json.loads(record.json)
             if record.photo:
-                add(_photo_name(record), record.photo, ZIP_STORED)
+                photos += 1
+                name = f"photos/{fields['id']}{_suffix(record.photo, fields['name'])}"
+                add(name, record.photo, ZIP_STORED)
+            elif fields.get("kept"):
+                lost.append(fields["id"])
             counts[folder] += 1
             waiting[folder].append(record.json)
             if len(waiting[folder]) == _LINES_A_MEMBER:
@@ -59,13 +66,12 @@ def write_archive(file: IO[bytes], records: Iterable[pb.ArchiveRecord]) -> None:
             flush(folder)
         # Last, so that an export that was cut short has none.
         add(MANIFEST, json.dumps({"format": FORMAT, "counts": counts}))
+    return Exported(counts[_FOLDERS[pb.RECORD_KIND_ENTRY]], photos, tuple(lost))
 
 
-def _photo_name(record: pb.ArchiveRecord) -> str:
-    entry = json.loads(record.json)
-    suffix = re.search(r"\.[a-z]{3,4}$", entry["name"].lower())
-    is_jpeg = record.photo.startswith(b"\xff\xd8")
-    return f"photos/{entry['id']}{'.jpg' if is_jpeg else suffix[0] if suffix else ''}"
+def _suffix(photo: bytes, name: str) -> str:
+    suffix = re.search(r"\.[a-z]{3,4}$", name.lower())
+    return ".jpg" if photo.startswith(b"\xff\xd8") else suffix[0] if suffix else ""
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,9 @@ def read_export(file: IO[bytes]) -> tuple[Iterator[Item], int | None]:
         return _read_lines(text, "line", pb.RECORD_KIND_ENTRY, None), None
     try:
         archive = ZipFile(file)
-        with archive.open(MANIFEST) as member:
+        # One that was unpacked and zipped again has everything inside a folder.
+        [path] = (name for name in archive.namelist() if PurePosixPath(name).name == MANIFEST)
+        with archive.open(path) as member:
             manifest = json.loads(member.read(_MAX_LINE))
         if manifest["format"] > FORMAT:
             raise InvalidInputError(
@@ -99,13 +107,13 @@ def read_export(file: IO[bytes]) -> tuple[Iterator[Item], int | None]:
         counts = {folder: int(manifest["counts"].get(folder, 0)) for folder in _FOLDERS.values()}
     except (*_DAMAGE, KeyError, ValueError, TypeError, AttributeError):
         raise InvalidInputError("this zip is cut short, or is not a Lifelog archive") from None
-    return _read_archive(archive, counts), sum(counts.values())
+    return _read_archive(archive, path.removesuffix(MANIFEST), counts), sum(counts.values())
 
 
 class _Photos:
-    def __init__(self, archive: ZipFile) -> None:
+    def __init__(self, archive: ZipFile, root: str) -> None:
         self._archive = archive
-        members = (m for m in archive.infolist() if m.filename.startswith("photos/"))
+        members = (m for m in archive.infolist() if m.filename.startswith(f"{root}photos/"))
         self._members = {PurePosixPath(member.filename).stem: member for member in members}
 
     def read(self, entry_id: str) -> bytes:
@@ -120,12 +128,12 @@ class _Photos:
             return b""
 
 
-def _read_archive(archive: ZipFile, counts: dict[str, int]) -> Iterator[Item]:
-    photos = _Photos(archive)
+def _read_archive(archive: ZipFile, root: str, counts: dict[str, int]) -> Iterator[Item]:
+    photos = _Photos(archive, root)
     for kind, folder in _FOLDERS.items():
         found = 0
         for name in sorted(archive.namelist()):
-            if not (name.startswith(f"{folder}/") and name.endswith(".jsonl")):
+            if not (name.startswith(f"{root}{folder}/") and name.endswith(".jsonl")):
                 continue
             try:
                 with archive.open(name) as member:
