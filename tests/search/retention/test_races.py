@@ -184,19 +184,22 @@ async def test_nothing_outlives_a_forget_that_it_raced_with(lives):
         assert (await life.entries(wearer), life.pixels()) == ([], []), seed
 
 
-async def test_photo_given_back_by_a_restore_does_not_outlive_a_forget(lives):
-    async for seed, life, wearer in lives(48):
-        entry = await life.take(0, wearer=wearer)
-        starred = await life.keeper.star(wearer, entry.id, starred=True)
-        backup = [r async for r in life.archivist.export(wearer, entries_only=False)]
-        await life.photos.delete([starred.retention.photo_key])
-        await race(
-            life,
-            seed,
-            lambda life: life.forgetter.forget_entries(wearer, [entry.id], force=True),
-            lambda life: life.archivist.restore(wearer, backup, force=False),
-        )
-        assert (await life.entries(wearer), life.pixels()) == ([], []), seed
+async def test_photo_given_back_in_the_middle_of_a_forget_does_not_outlive_it(life):
+    entry = await life.take(0)
+    starred = await life.keeper.star("me", entry.id, starred=True)
+    backup = [record async for record in life.archivist.export("me", entries_only=False)]
+    await life.photos.delete([starred.retention.photo_key])
+    put, writes = life.photos.put, []
+
+    async def put_during_a_forget(key, content):
+        writes.append(key)
+        if len(writes) == 2:  # the first is intake's, which finds the entry present
+            await life.keeper.ledger.forget("me", [(entry.id, entry.sha256)])
+        await put(key, content)
+
+    life.photos.put = put_during_a_forget
+    await life.archivist.restore("me", backup, force=False)
+    assert (len(writes), life.pixels()) == (2, [])
 
 
 async def test_photo_whose_writer_died_during_a_forget_is_forgotten_too(lives):
