@@ -58,6 +58,7 @@ async def test_resend_changes_nothing(life):
         ("My Dog", {"caption": "two dogs on a beach"}, "the caption names it"),
         ("birthday cake", {"caption": "a cake", "tags": {"birthday party": 0.5}}, "tagged birth"),
         ("whenever I see horses or cats", {"caption": "a cat"}, "the caption names it"),
+        ("my dogs and my cats", {"caption": "a cat"}, "the caption names it"),
         ("my red dog Rex", {"caption": "a dog", "vector": NEARLY_RED}, "part of it is there"),
         ("something red", {"vector": vector("red")}, "the photo looks like it"),
     ],

@@ -19,7 +19,8 @@ LIKENESS = -0.06
 PARTIAL_LIKENESS = -0.075
 """Enough when one of the rule's words is surely there, as "dog" is for "my dog Rex"."""
 
-_ALTERNATIVES = re.compile(r"[,;/]|\bor\b", re.IGNORECASE)
+# "Dogs and cats" nearly always means either, and reading it as both would destroy photos.
+_ALTERNATIVES = re.compile(r"[,;/&]|\b(?:and|or)\b", re.IGNORECASE)
 _FILLER = frozenset(
     stems("all always anything anytime every everything keep moment something time whenever")
 )
