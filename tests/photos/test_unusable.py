@@ -22,6 +22,10 @@ def flat(*colour):
     return np.ones_like(X) * colour
 
 
+def glow(x, y, width):
+    return np.exp(-((X - x) ** 2 + (Y - y) ** 2) / width**2)
+
+
 @pytest.mark.parametrize("name", ["astronaut", "chelsea", "coffee", "rocket", "grass", "moon"])
 @pytest.mark.parametrize("light", [1, 0.2])
 def test_photographs_pass_even_in_dim_light(name, light):
@@ -32,9 +36,23 @@ def test_soft_focus_passes():
     assert verdict(scene().filter(ImageFilter.GaussianBlur(3))) is None
 
 
-def test_clear_sky_and_plain_ceiling_pass():
-    assert verdict(flat(70, 120, 200) + 50 * Y) is None
-    assert verdict(flat(190, 186, 178) + 30 * X) is None
+@pytest.mark.parametrize(
+    "levels",
+    [
+        pytest.param(flat(70, 120, 200) + 50 * Y, id="blue sky"),
+        pytest.param(flat(110, 105, 170) + 30 * Y, id="violet sky"),
+        pytest.param(flat(70, 120, 200) + 400 * glow(0.7, 0.3, width=0.12), id="sun"),
+        pytest.param(flat(190, 186, 178) + 30 * X, id="white ceiling"),
+        pytest.param(flat(130, 105, 70) * (0.5 + glow(0.9, 0.1, width=0.7)), id="lamplit ceiling"),
+    ],
+)
+def test_bare_sky_and_ceiling_pass(levels):
+    assert verdict(levels) is None
+
+
+def test_small_thing_in_an_empty_sky_passes():
+    sky = flat(40, 70, 160) * (1 - Y) + flat(250, 170, 110) * Y
+    assert verdict(np.where(glow(0.8, 0.2, width=0.03) > 0.5, 250, sky)) is None
 
 
 def test_drawings_pass():
@@ -50,9 +68,15 @@ def test_inside_of_a_pocket_is_dark(level, noise):
 
 
 def test_covered_or_dazzled_lens_is_blank():
-    glow = np.exp(-4 * ((X - 0.4) ** 2 + (Y - 0.6) ** 2))
-    assert verdict(flat(220, 110, 90) * glow) is Unusable.BLANK
+    assert verdict(flat(220, 110, 90) * glow(0.4, 0.6, width=0.5)) is Unusable.BLANK
     assert verdict(flat(300, 300, 300)) is Unusable.BLANK
+    assert verdict(flat(120, 100, 80), noise=15) is Unusable.BLANK
+
+
+def test_cover_with_light_round_one_edge_is_blank():
+    cover = flat(0, 25, 20) + flat(220, 140, 125) * glow(0.5, 0.5, width=0.42)
+    assert verdict(cover) is Unusable.BLANK
+    assert verdict(np.where(X - Y > 0.7, 300, cover)) is Unusable.BLANK
 
 
 def test_defocus_and_smear_are_blurred():

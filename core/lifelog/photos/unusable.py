@@ -1,7 +1,7 @@
 """Frames that show nothing: a covered lens, the inside of a pocket, a smear.
 
-A frame wrongly called unusable is a memory lost, so each rule asks for the absence of detail and
-never for darkness or softness alone.
+A frame wrongly called unusable is a memory lost, so darkness or softness alone is never enough.
+Nor is the absence of detail: a bare sky or ceiling is what the wearer saw.
 """
 
 import numpy as np
@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from lifelog.domain import Pixels, Unusable
+from lifelog.photos.shading import GRID, Shading
 
 # Levels are out of 255. Detail is the curvature of brightness, which smooth shading lacks.
 _BLACK = 13
 _DIM = 64
+_DAZZLED = 250
 _MAX_NOISE = 5  # any more is texture, such as grass or gravel
 _NOISE_PEAKS = 4  # the strongest noise, as a multiple of its median
 _FAINTEST_DETAIL = 4
+_MOSTLY = 0.7
 
 _Curvature = tuple[NDArray[np.int16], NDArray[np.int16]]  # across, and down
 
@@ -27,15 +30,25 @@ def why_unusable(pixels: Pixels) -> Unusable | None:
         return Unusable.DARK
 
     fine, coarse = _curvature(grey), _curvature(grey.reduce(4))
-    noise, edges = _ranked(np.maximum(*fine), 0.5, 0.998)
+    detail = np.maximum(*fine)
+    noise, edges = _ranked(detail, 0.5, 0.998)
     (shapes,) = _ranked(np.maximum(*coarse), 0.99)
-    if shapes > 0.2 * peak:
-        return Unusable.BLURRED if edges < 0.18 * shapes or _is_smeared(fine, coarse) else None
-    if edges - _NOISE_PEAKS * min(noise, _MAX_NOISE) > max(_FAINTEST_DETAIL, 0.07 * peak):
-        return None
+    noise_peak = _NOISE_PEAKS * min(noise, _MAX_NOISE)
+    has_shapes = shapes > 0.2 * peak
+    if has_shapes and (edges < 0.18 * shapes or _is_smeared(fine, coarse)):
+        return None if Shading(pixels).is_one_surface() else Unusable.BLURRED
+    if has_shapes or edges - noise_peak > max(_FAINTEST_DETAIL, 0.07 * peak):
+        if middle < _DIM:  # a lamp in a dark room would pass for a leak
+            return None
+        bare = _bare_cells(detail, noise_peak + _FAINTEST_DETAIL)
+        covered = bare.mean() > _MOSTLY and Shading(pixels, bare).is_leaky_cover()
+        return Unusable.BLANK if covered else None
     if peak < _DIM:
         return Unusable.DARK
-    return None if _is_sky_or_ceiling(pixels, floor, middle, peak) else Unusable.BLANK
+    # Light always falls unevenly on a real surface. Averaging keeps noise from passing for that.
+    if floor > _DAZZLED or np.ptp(np.asarray(grey.reduce(8))) < _FAINTEST_DETAIL:
+        return Unusable.BLANK
+    return None if Shading(pixels).is_one_surface() else Unusable.BLANK
 
 
 def _is_smeared(fine: _Curvature, coarse: _Curvature) -> bool:
@@ -46,14 +59,10 @@ def _is_smeared(fine: _Curvature, coarse: _Curvature) -> bool:
     return edges[along] < 0.12 * max(edges) and edges[along] < 0.6 * shapes
 
 
-def _is_sky_or_ceiling(pixels: Pixels, floor: int, middle: int, peak: int) -> bool:
-    """Well lit, and blue or evenly grey. A covered lens is dim, tinted or bright at one side."""
-    if not 90 <= middle <= 250 or peak - floor < _FAINTEST_DETAIL:
-        return False
-    red, green, blue = pixels[::8, ::8].mean(axis=(0, 1))
-    is_blue = blue > green > red and blue - red > 30
-    is_grey = max(red, green, blue) - min(red, green, blue) < 0.2 * middle
-    return bool(is_blue or (is_grey and floor > 0.6 * peak))
+def _bare_cells(detail: NDArray[np.int16], limit: int) -> NDArray[np.bool_]:
+    busy = np.pad(detail > limit, 1)  # to the frame's size again
+    side = len(busy) // GRID
+    return np.logical_not(busy.reshape(GRID, side, GRID, side).any(axis=(1, 3))).ravel()
 
 
 def _curvature(image: Image.Image) -> _Curvature:
