@@ -130,6 +130,11 @@ def test_photo_cut_short_is_refused(format, share):
         decode(data[: int(len(data) * share)])
 
 
+def test_whole_jpeg_without_its_end_marker_is_read():
+    data = saved(scene())
+    assert difference(decode(data[:-2]), decode(data)) == 0
+
+
 def test_jpeg_whose_end_was_never_written_is_refused():
     data = saved(scene())
     with pytest.raises(BadPhotoError, match="cut short"):

@@ -17,11 +17,14 @@ _CALENDAR = re.compile(
     (?:[.,]\d{1,9}|\d{3})? (?!\d)
     (?:[ \u202f]?(?P<half>[AP]M)(?![a-z]))?
     # After a time, -0500 is as likely a counter as an offset, unless the name is ISO 8601.
-    (?P<offset>Z(?![a-z])|\+\d\d:?\d\d(?!\d)|-\d\d:\d\d|(?<=T\d{6})-\d\d[03]0(?!\d))?""",
+    (?P<offset>Z(?![a-z])|\+\d\d:?\d\d(?!\d)|-\d\d:\d\d
+      |(?:(?<=T\d{6})|(?<=T\d\d:\d\d:\d\d))-\d\d[03]0(?!\d))?""",
     re.VERBOSE | re.ASCII | re.IGNORECASE,
 )
 # Only from mid-2014 on, and only as the whole name: many ids are ten digits long too.
-_UNIX = re.compile(r"[a-z_-]*(1[4-9]\d{8}|2\d{9})(?:\d{3})?(?:\.\w+)?", re.ASCII | re.IGNORECASE)
+_UNIX = re.compile(
+    r"[a-z_-]*(1[4-9]\d{8}|2\d{9})(?:\d{3}|\.\d+)?(?:\.\w+)?", re.ASCII | re.IGNORECASE
+)
 
 # A clock that was never set starts in 1970, in 1980 or on this day.
 _FACTORY_DATE = date(2000, 1, 1)

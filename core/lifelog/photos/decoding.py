@@ -26,6 +26,7 @@ warnings.filterwarnings("ignore", module=r"PIL\.")
 JPEG_START = b"\xff\xd8\xff"
 START_OF_SCAN = b"\xff\xda"
 
+_END_OF_IMAGE = b"\xff\xd9"
 # Pillow reads dozens of other formats, some by running another program.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
 _SIGNATURE = re.compile(
@@ -65,6 +66,9 @@ class Photo:
         if self._is_jpeg:
             # A card that lost power leaves zeros for the unwritten part, and zeros would decode.
             data = data.rstrip(b"\0")
+            if not data.endswith(_END_OF_IMAGE):
+                # Some cameras leave the marker out, and libjpeg reads a little past the last pixel.
+                data += bytes(8)
         with _blaming_the_photo():
             self._image = _open(data)
         width, height = self._image.size

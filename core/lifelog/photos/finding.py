@@ -15,7 +15,7 @@ _SUFFIXES = {
 # Where cameras, file servers and desktops keep thumbnails and deleted files.
 _CLUTTER_FOLDERS = {
     *("thmbnl", "thumb", "thumbs", "thumbnail", "thumbnails", "@eadir", "__macosx"),
-    *("$recycle.bin", "#recycle", "system volume information"),
+    *("$recycle.bin", "#recycle", "system volume information", "lost+found", "lost.dir"),
 }
 
 
