@@ -59,7 +59,8 @@ async def test_import_counts_clutter_takes_a_zone_and_leaves_the_card_alone(life
     result = await lifelog("import", card, "--time-zone", "America/New_York")
     assert (result.returncode, result.stdout) == (
         0,
-        "2 imported (0 unusable), 0 already in the log, 0 failed, 2 other files passed over\n",
+        "2 imported (0 unusable), 0 already in the log or forgotten, 0 failed, "
+        "2 other files passed over\n",
     )
     assert {entry.name: entry.capture_time.isoformat() for entry in log.entries.values()} == {
         "20240102_030405.JPG": "2024-01-02T03:04:05-05:00",

@@ -9,7 +9,7 @@ from amqtt.mqtt.publish import PublishPacket
 from amqtt.mqtt.subscribe import SubscribePacket
 from structlog.testing import capture_logs
 from support.fakes import jpeg
-from support.ingest import mosquitto_pub, until
+from support.ingest import mosquitto_pub, run, until
 
 from lifelog.errors import UnauthenticatedError, UnavailableError
 from lifelog.photos.limits import MAX_PHOTO_BYTES
@@ -19,6 +19,7 @@ from lifelog_ingest.glasses import SimulatedGlasses
 from lifelog_ingest.retries import TRIES
 
 ACCEPTED, PING, PONG = b"\x20\x02\x00\x00", b"\xc0\x00", b"\xd0\x00"
+UNAVAILABLE = b"\x20\x02\x00\x03"
 PHOTOS = "lifelog/v1/me.cam/photos"
 
 
@@ -103,6 +104,17 @@ async def test_wrong_credential_is_refused(ingest, credential, username):
         await SimulatedGlasses(*ingest.mqtt_address, username, "wrong").__aenter__()
 
 
+async def test_unreadable_registry_is_answered_and_logged(ingest, credential, tmp_path):
+    (tmp_path / "devices.passwd").unlink()
+    (tmp_path / "devices.passwd").mkdir()
+    with capture_logs() as lines:
+        reader, writer = await asyncio.open_connection(*ingest.mqtt_address)
+        writer.write(login(credential))
+        assert await reader.read() == UNAVAILABLE
+        writer.close()
+    assert "device registry" in lines[0]["reason"]
+
+
 async def test_device_is_confined_to_its_own_topics(ingest, glasses, wire, log):
     reader, writer = await wire(ingest.devices.add(Device("other", "cam")))
     writer.write(SubscribePacket.build([("#", 1)], 1).to_bytes())
@@ -185,6 +197,14 @@ async def test_burst_from_mosquitto_pub_loses_nothing(ingest, credential, log, t
     asyncio.get_running_loop().call_later(1, log.open.set)
     await asyncio.gather(*(send(range(first, 300, 4)) for first in range(4)))
     await until(lambda: len(log.entries) == 300)
+
+
+@pytest.mark.servers
+@pytest.mark.parametrize("version", ["31", "5"])
+async def test_other_protocol_versions_are_told_why(ingest, version, capfd):
+    host, port = ingest.mqtt_address
+    assert await run("mosquitto_sub", "-h", host, "-p", port, "-V", version, "-t", "a")
+    assert "protocol version" in capfd.readouterr().err.lower()
 
 
 @pytest.mark.servers

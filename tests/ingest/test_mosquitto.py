@@ -164,6 +164,35 @@ async def test_ingest_waits_for_the_broker_and_outlives_its_restart(
     assert log.names == ["a", "b"]
 
 
+async def test_reconnects_in_an_outage_neither_pile_photos_up_nor_shed_them(
+    broker, replica, publish, log, stack, monkeypatch
+):
+    monkeypatch.setattr(subscriber, "MAX_BYTES_IN_FLIGHT", 1)
+    before, deliveries = dropped("backlog"), []
+    on_message = subscriber.Subscriber._on_message
+    monkeypatch.setattr(
+        subscriber.Subscriber, "_on_message", lambda *event: deliveries.append(on_message(*event))
+    )
+    log.open.clear()
+    with broker():
+        await stack.enter_async_context(replica(photos_in_flight=1))
+        await publish(1, "-q", 1)
+        await until(lambda: log.waiting)
+    for _ in range(3):
+        deliveries.clear()
+        with broker():
+            await until(lambda: deliveries)
+    assert dropped("backlog") == before
+    deliveries.clear()
+    with broker():
+        await until(lambda: deliveries)
+        log.open.set()
+        # Mosquitto restores queues but not shared subscriptions, which ingest makes again.
+        await until(lambda: REGISTRY.get_sample_value("lifelog_ingest_broker_connected"))
+        await publish(2, "-q", 1)
+        await until(lambda: log.names == ["01", "02"])
+
+
 async def test_photo_that_keeps_failing_frees_its_place(broker, replica, publish, log):
     log.faults = [UnavailableError()] * 3 + [RuntimeError()] * (TRIES - 3)
     with broker():

@@ -14,6 +14,7 @@ from lifelog.errors import (
     InvalidInputError,
     LifelogError,
     ModelError,
+    UnauthenticatedError,
     UnavailableError,
 )
 from lifelog_ingest.canary import Canary
@@ -95,7 +96,9 @@ async def test_bad_photo_costs_only_itself(accept):
     assert [r.status for r in receipts] == ["rejected", "stored", "rejected"]
 
 
-@pytest.mark.parametrize("fault", [UnavailableError(), ModelError(), OSError(28, "disk full")])
+@pytest.mark.parametrize(
+    "fault", [UnavailableError(), ModelError(), UnauthenticatedError(), OSError(28, "disk full")]
+)
 async def test_outage_is_waited_out_without_describing_again(accept, log, encoded, fault):
     log.faults = [fault] * (TRIES + 3)
     assert (await accept(RED)).status == "stored"
@@ -121,6 +124,12 @@ async def test_crash_is_blamed_on_its_own_photo():
     before, crash, after = await asyncio.gather(*checks, return_exceptions=True)
     await canary.close()
     assert (before, type(crash), after) == (None, BadPhotoError, None)
+
+
+async def test_decoder_that_hangs_is_not_waited_out_as_an_outage(monkeypatch):
+    monkeypatch.setattr("lifelog_ingest.canary._DEADLINE_SECONDS", 0.01)
+    with pytest.raises(LifelogError, match="in time"):
+        await Canary(["sleep", "60"]).check(b"!")
 
 
 async def test_kill_from_outside_is_not_blamed_on_the_photo():

@@ -67,7 +67,7 @@ def import_photos(
     errors = counts["rejected"] + counts["failed"]
     (warn if as_json else print_line)(
         f"{counts['stored']} imported ({counts['unusable']} unusable), "
-        f"{counts['duplicate']} already in the log, {errors} failed, "
+        f"{counts['duplicate']} already in the log or forgotten, {errors} failed, "
         f"{found.passed_over} other files passed over"
     )
     if errors:

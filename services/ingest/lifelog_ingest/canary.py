@@ -30,6 +30,9 @@ class Canary:
         async with self._one_at_a_time:
             try:
                 status = await asyncio.wait_for(self._exit_status_after(data), _DEADLINE_SECONDS)
+            except TimeoutError:  # an OSError, which would be waited out as an outage
+                await self.close()
+                raise LifelogError("the trial decoder did not end in time") from None
             except BaseException:
                 await self.close()
                 raise

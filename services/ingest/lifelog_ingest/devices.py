@@ -90,6 +90,8 @@ class DeviceRegistry:
             lines = self._path.read_text(encoding="utf-8-sig").splitlines()
         except FileNotFoundError:
             return {}
+        except (OSError, UnicodeDecodeError) as error:
+            raise LifelogError(f"cannot read the device registry: {error}") from error
         pairs = (line.strip().partition(":") for line in lines if line.strip())
         users = {user: secret for user, _, secret in pairs}
         if (version := users.pop(_VERSION_KEY, str(_VERSION))) != str(_VERSION):

@@ -7,13 +7,13 @@ from typing import TypeVar
 
 import structlog
 
-from lifelog.errors import BadPhotoError, ModelError, UnavailableError
+from lifelog.errors import BadPhotoError, ModelError, UnauthenticatedError, UnavailableError
 from lifelog_ingest import metrics
 
 Result = TypeVar("Result")
 
-OUTAGES = (UnavailableError, ModelError, OSError, MemoryError)
-"""Faults that any photo would meet: a service down, models amid a rollout, a full disk."""
+OUTAGES = (UnavailableError, ModelError, UnauthenticatedError, OSError, MemoryError)
+"""Faults that any photo would meet: a service down, a rollout of models or secrets, no space."""
 
 TRIES = 6
 FIRST_PAUSE_SECONDS = 0.2

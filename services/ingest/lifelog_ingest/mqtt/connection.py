@@ -26,6 +26,9 @@ from paho.mqtt.client import topic_matches_sub
 Packet = TypeVar("Packet", bound=MQTTPacket[Any, Any, Any])
 
 _MQTT_3_1_1 = b"\x00\x04MQTT\x04"
+_MQTT_5 = b"\x00\x04MQTT\x05"
+# Mosquitto's clients cannot read a 3.1.1 refusal once they have asked for 5, and retry for ever.
+_MQTT_5_UNSUPPORTED_VERSION = b"\x20\x03\x00\x84\x00"
 _REFUSED = 0x80
 _MAX_CONTROL_BYTES = 8192
 _MAX_FILTERS = 32
@@ -61,7 +64,10 @@ class Connection:
                 raise MQTTError("the first packet is not CONNECT")
             body = await self._control_body(header)
         if not body.startswith(_MQTT_3_1_1):
-            self.answer_login(UNACCEPTABLE_PROTOCOL_VERSION)
+            if body.startswith(_MQTT_5):
+                self._writer.write(_MQTT_5_UNSUPPORTED_VERSION)
+            else:
+                self.answer_login(UNACCEPTABLE_PROTOCOL_VERSION)
             raise MQTTError("the embedded broker speaks only MQTT 3.1.1")
         connect = await _parsed(ConnectPacket, header, body)
         self._silence_seconds = 1.5 * connect.keep_alive or None

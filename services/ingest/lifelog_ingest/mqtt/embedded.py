@@ -11,9 +11,9 @@ from typing import Self
 
 import structlog
 from amqtt.errors import MQTTError
-from amqtt.mqtt.connack import CONNECTION_ACCEPTED, NOT_AUTHORIZED
+from amqtt.mqtt.connack import CONNECTION_ACCEPTED, NOT_AUTHORIZED, SERVER_UNAVAILABLE
 
-from lifelog.errors import BadPhotoError, InvalidInputError, UnavailableError
+from lifelog.errors import BadPhotoError, InvalidInputError, LifelogError, UnavailableError
 from lifelog.photos.limits import check_size
 from lifelog_ingest import metrics
 from lifelog_ingest.devices import Device, DeviceRegistry
@@ -91,6 +91,9 @@ class EmbeddedBroker:
         except InvalidInputError:
             connection.answer_login(NOT_AUTHORIZED)
             log.warning("refused an MQTT login; `lifelog device add` makes a credential")
+        except LifelogError as error:
+            connection.answer_login(SERVER_UNAVAILABLE)
+            log.error("cannot check an MQTT login", reason=str(error))
         except MQTTError as error:
             log.warning("closed an MQTT connection", reason=str(error))
         except (EOFError, OSError):

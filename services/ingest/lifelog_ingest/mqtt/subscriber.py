@@ -35,6 +35,7 @@ class Subscriber:
         self._pipeline = pipeline
         self._tasks = Tasks()
         self._latest: tuple[int, asyncio.Task[None]] | None = None
+        self._unanswered: dict[int, tuple[MQTTMessage, asyncio.Task[None]]] = {}  # by packet id
         self._held_bytes = 0
         self._draining = False
         client = _client(url, settings)
@@ -55,8 +56,11 @@ class Subscriber:
         if self._draining:
             return
         topic = PhotoTopic.parse(message.topic)
+        original = self._original_of(message)
         if topic is None:
             note_wrong_topic()
+        elif original:
+            topic = None
         elif self._overrun():
             metrics.DROPPED.labels("backlog").inc()
             topic = None
@@ -66,9 +70,18 @@ class Subscriber:
                 return
         self._held_bytes += len(message.payload)
         earlier = self._latest[1] if self._latest and self._latest[0] == connection else None
-        task = self._tasks.start(self._handle(topic, message, connection, earlier))
+        after = [task for task in (earlier, original) if task]
+        task = self._tasks.start(self._handle(topic, message, connection, after))
         if message.qos:
             self._latest = connection, task
+            if topic:
+                self._unanswered[message.mid] = message, task
+
+    def _original_of(self, message: MQTTMessage) -> asyncio.Task[None] | None:
+        """Each reconnect brings the unanswered photos again. In an outage they would pile up."""
+        first, task = self._unanswered.get(message.mid, (None, None))
+        same = first and (first.topic, first.payload) == (message.topic, message.payload)
+        return task if same else None
 
     def _overrun(self) -> bool:
         """Receive Maximum holds back QoS 1 messages, but nothing holds back QoS 0."""
@@ -82,7 +95,7 @@ class Subscriber:
         topic: PhotoTopic | None,
         message: MQTTMessage,
         connection: int,
-        earlier: asyncio.Task[None] | None,
+        after: list[asyncio.Task[None]],
     ) -> None:
         try:
             if topic:
@@ -90,9 +103,11 @@ class Subscriber:
         finally:
             self._held_bytes -= len(message.payload)
             message.payload = b""
+            if self._unanswered.get(message.mid, (None,))[0] is message:
+                del self._unanswered[message.mid]
         if message.qos:
-            if earlier:  # MQTT wants acknowledgements in the order of arrival
-                await asyncio.wait([earlier])
+            if after:  # MQTT wants acknowledgements in the order of arrival
+                await asyncio.wait(after)
             self._link.acknowledge(message, connection)
 
     async def _answer(self, topic: PhotoTopic, message: MQTTMessage) -> None:
