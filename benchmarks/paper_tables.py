@@ -15,14 +15,14 @@ COLUMNS = ("bleu_1", "bleu_2", "bleu_3", "bleu_4", "meteor", "rouge_l", "cider")
 # Each is a data set, the split that scores it, and each row's options for `lifelog train`.
 TRAINED = {
     "tags": ("flickr8k", "test", {
-        "no-tags": "--tags none --epochs 3",
-        "80-tags": "--tags objects --epochs 3",
-        "attention": "--tags all --epochs 3",
+        "no-tags": "--tags none --epochs 2",
+        "80-tags": "--tags objects --epochs 2",
+        "attention": "--tags all --epochs 2",
     }),
     "lstm": ("flickr8k", "test", {
         "lstm": "--architecture lstm --epochs 3",
         "dense-lstm": "--architecture dense-lstm --epochs 3",
-        "attention": "--tags all --epochs 3",
+        "attention": "--tags all --epochs 2",
     }),
     "small": ("coco", "val", {
         "small": "--architecture small --encoder mobilenetv3_small_100.lamb_in1k --epochs 6",

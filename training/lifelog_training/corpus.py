@@ -13,6 +13,7 @@ from torch import Tensor
 from lifelog.models.reads import Reads
 from lifelog.models.vocabulary import DANGLING, Vocabulary
 from lifelog.models.words import words_of
+from lifelog_training.concepts.choose import listed
 from lifelog_training.concepts.mentions import base_forms
 from lifelog_training.datasets import Example
 from lifelog_training.imagined import Imagination, ImaginedTags
@@ -45,7 +46,8 @@ def build_vocabulary(examples: Sequence[Example], concepts: Sequence[Sequence[st
     uses = Counter(w for e in examples if not e.held_out for c in e.captions for w in words_of(c))
     enough = 8 if uses.total() > 1_000_000 else 4
     words = [word for word, count in uses.most_common() if count >= enough]
-    heads = {name.split()[-1] for names in concepts for name in names if " " not in name}
+    heads = {name for names in concepts for name in names if " " not in name}
+    heads.update(listed("included", "caption_things"))
     things = (w for w in words if heads.intersection(base_forms(w)) and w not in DANGLING)
     return Vocabulary.of(words, things)
 

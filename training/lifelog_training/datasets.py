@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lifelog.errors import InvalidInputError
+from lifelog.models.words import words_of
 
 HELD_OUT_ONE_IN = 16
 _FLICKR_LINE = re.compile(r"(?P<photo>[^\t,#]+\.\w+)(?:[^\t,]*#\d+)?[\t,](?P<caption>.+)")
@@ -49,8 +50,8 @@ def _json_pairs(content: Any, split: str) -> Iterator[tuple[str, str]]:
         return
     splits = ("train", "restval") if split == "train" else (split,)
     for image in content["images"]:
-        if image["split"] in splits:
-            yield from ((image["filename"], sentence["raw"]) for sentence in image["sentences"])
+        for sentence in image["sentences"]:
+            yield image["filename"], sentence["raw"] if image["split"] in splits else ""
 
 
 def _line_pairs(text: str) -> Iterator[tuple[str, str]]:
@@ -59,21 +60,26 @@ def _line_pairs(text: str) -> Iterator[tuple[str, str]]:
 
 
 def read_captions(path: Path, split: str = "train") -> dict[str, list[str]]:
-    """Captions by photo name, from COCO JSON, a Karpathy split, or Flickr8k's lines."""
+    """Captions by photo name, from COCO JSON, a Karpathy split, or Flickr8k's lines.
+
+    `split` names a Karpathy split, or is a file that lists photos. Other photos get no captions.
+    """
     text = read_text(path)
-    captions = defaultdict(list)
+    listed = set(read_text(Path(split)).split()) if Path(split).is_file() else None
+    captions: dict[str, list[str]] = {}
     try:
         pairs = (
             _json_pairs(json.loads(text), split) if ".json" in path.suffixes else _line_pairs(text)
         )
         for name, caption in pairs:
-            if caption.strip():
-                captions[name].append(caption.strip())
+            group = captions.setdefault(name, [])
+            if words_of(caption) and (listed is None or name in listed):
+                group.append(caption.strip())
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InvalidInputError(f"{path} is not COCO or Karpathy captions: {error!r}") from error
-    if not captions:
-        raise InvalidInputError(f"{path} holds no captions")
-    return dict(captions)
+    if not any(captions.values()):
+        raise InvalidInputError(f"{path} holds no captions of the split {split!r}")
+    return captions
 
 
 def read_objects(path: Path) -> dict[str, frozenset[str]]:
@@ -90,19 +96,15 @@ def gather(
     objects_file: Path | None = None,
     split: str = "train",
 ) -> list[Example]:
-    """Captions whose photo is in none of the folders are kept, as examples without pixels.
-
-    `split` names a Karpathy split, or is a file with the name of one photo on each line.
-    """
-    listed = set(read_text(Path(split)).split()) if Path(split).is_file() else None
+    """Captions whose photo is in none of the folders are kept, as examples without pixels."""
     captions: dict[str, list[str]] = defaultdict(list)
     for file in caption_files:
         for name, sentences in read_captions(file, split).items():
-            if listed is None or name in listed:
-                captions[name] += sentences
+            captions[name] += sentences
+    other_splits = {name for name, sentences in captions.items() if not sentences}
     objects = read_objects(objects_file) if objects_file else {}
     paths = {path.name: path for folder in photo_folders for path in folder.rglob("*")}
     return [
         Example(name, paths.get(name), tuple(captions.get(name, ())), objects.get(name))
-        for name in sorted(captions.keys() | (objects.keys() & paths.keys()))
+        for name in sorted((captions.keys() | (objects.keys() & paths.keys())) - other_splits)
     ]

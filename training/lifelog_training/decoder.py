@@ -81,7 +81,7 @@ def write_decoder(bundle: Bundle, captioner: AnyCaptioner, corpus: Corpus, reads
     steps = list(_greedy_steps(captioner, sight))
     example = (*steps[1][:3], steps[1][3:])
     by_photo, by_beam = export.free(0), export.free(0, 1)
-    shapes = [by_beam, by_beam, by_photo, [by_photo for _ in example[3]]]
+    shapes = [by_beam, by_beam, by_photo, [by_photo for _ in steps[1][3:]]]
     step = export.trace(Step(captioner), example, shapes)
     export.calibrate(step, weights, (one for inputs in steps for one in _one_by_one(inputs)), 0.98)
 

@@ -55,6 +55,8 @@ def calibrate(
     A layer whose weight is named in `in_floats` stays unmarked.
     """
     names = graphs.layer_inputs(graph, in_floats)
+    if not names:
+        return
     probe = graphs.assemble(graph, weights, "fp32")
     probe.graph.ClearField("output")
     for name in names:

@@ -64,7 +64,7 @@ class Imagination:
         self._noise = (axes * spreads.clamp(min=0).sqrt()).T
 
     def draw(self, texts: Tensor) -> tuple[Tensor, Tensor]:
-        """Two views of one photo: the tagger sees its cells too, so it errs a little differently."""
+        """Two views of one photo: the tagger sees cells too, so its errors differ a little."""
         guess = self._guess(texts)
         first, second = torch.randn(2, *guess.shape) @ self._noise
         return F.normalize(guess + first), F.normalize(guess + 0.8 * first + 0.5 * second)

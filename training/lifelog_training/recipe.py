@@ -100,7 +100,7 @@ class Training:
         several = [photo for photo in self._photos if len(photo.captions) > 1]
         if len(several) < MIN_PHOTOS or not any(photo.held_out for photo in several):
             raise InvalidInputError(
-                f"training needs {MIN_PHOTOS} or more photos with several captions each, to hold out "
+                f"training needs {MIN_PHOTOS} or more photos with several captions, to hold out "
                 f"one in {HELD_OUT_ONE_IN}: the photo folders have {len(several)}"
             )
         if self._recipe.timm_encoder and (

@@ -11,7 +11,7 @@ from lifelog.models.vocabulary import END, Vocabulary
 from lifelog_training.concepts.mentions import base_forms
 from lifelog_training.corpus import Sentence
 
-INVENTION_PRICE = 0.15
+INVENTION_PRICE = 0.3
 ORDERS = range(1, 5)
 _Weighted = tuple[dict[Sentence, float], list[float], int]  # n-grams, their norms by n, length
 

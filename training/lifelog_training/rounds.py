@@ -47,7 +47,7 @@ def run(phase: Phase, network: nn.Module, checkpoint: Path) -> None:
     matrices = [p for p in network.parameters() if p.ndim > 1]
     others = [p for p in network.parameters() if p.ndim <= 1]
     groups = [{"params": matrices, "weight_decay": 0.1}, {"params": others, "weight_decay": 0}]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)  # type: ignore[arg-type]
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
     scores: list[float] = []
     best = copy.deepcopy(network.state_dict())
     if checkpoint.exists():
@@ -63,7 +63,7 @@ def run(phase: Phase, network: nn.Module, checkpoint: Path) -> None:
             for group in optimiser.param_groups:
                 group["lr"] = phase.rate * _rate((done + part) / phase.rounds)
             optimiser.zero_grad()
-            step().backward()  # type: ignore[no-untyped-call]
+            step().backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
         network.eval()

@@ -21,7 +21,7 @@ MIN_POSITIVES = 3
 # Model-written: the other words by which a caption claims one of COCO's classes.
 _OTHER_NAMES = {
     "person": "man, woman, boy, girl, child, kid, baby, guy, lady, player, skier, surfer, crowd, "
-    "snowboarder, skateboarder, batter, catcher, umpire, rider, chef, officer, bride, groom, someone",
+    "snowboarder, skateboarder, batter, catcher, umpire, rider, chef, bride, groom, someone",
     "bicycle": "bike",
     "motorcycle": "motorbike, motor bike, dirt bike, scooter, moped",
     "airplane": "plane, jet, jetliner, airliner, aircraft",

@@ -29,7 +29,7 @@ def write(
     marks = torch.tensor([NULL, START, UNKNOWN], device=state.device)
     going = torch.ones_like(word, dtype=torch.bool)
     total = torch.zeros(word.shape, device=state.device)
-    words = []
+    words: list[Tensor] = []
     while going.any() and len(words) < LONGEST:
         thought, state = network.step(memory, network.embedded(word), state)
         odds = network.next_word(memory, thought).index_fill(-1, marks, -1e4).log_softmax(-1)

@@ -118,7 +118,7 @@ def _logistic_regression(x: Tensor, y: Tensor) -> Tensor:
 
 
 class Tagger:
-    """Log odds for every concept. Any concept has the shared calibration; `taught` ones have more."""
+    """Log odds for every concept. All have the shared calibration; `taught` ones have more."""
 
     def __init__(
         self,
@@ -178,7 +178,7 @@ class Tagger:
             shares = torch.stack([batch.whole, batch.best_cell], 1) - centres
             odds = (gains * shares).sum(1) + bias + corrections(batch.vector, batch.places)
             optimiser.zero_grad()
-            F.binary_cross_entropy_with_logits(odds, there[rows], known[rows]).backward()  # type: ignore[no-untyped-call]
+            F.binary_cross_entropy_with_logits(odds, there[rows], known[rows]).backward()
             optimiser.step()
             schedule.step()
         self._gains = self._shared_gains[:, None].repeat(1, len(self._shared_bias))
@@ -191,11 +191,15 @@ class Tagger:
         odds = self._gains[0] * seen.whole + self._gains[1] * seen.best_cell + self._bias
         return odds.index_add(1, self.taught, self._corrections(seen.vector, seen.places))
 
-    def write(self, bundle: Bundle, concept_mean: NDArray[np.float32], samples: np.memmap) -> None:
+    def write(
+        self, bundle: Bundle, concept_mean: NDArray[np.float32], samples: NDArray[np.void]
+    ) -> None:
         scorer = ConceptScorer(len(self._bias), len(self.taught))
         scorer.open, scorer.corrections = self._network, self._corrections
-        scorer.taught, scorer.bias = self.taught, self._bias
-        scorer.photo_gain, scorer.cell_gain = self._gains.clone()
+        scorer.taught.copy_(self.taught)
+        scorer.bias.copy_(self._bias)
+        scorer.photo_gain.copy_(self._gains[0])
+        scorer.cell_gain.copy_(self._gains[1])
         inputs = [(row["cells"][None].copy(), row["vector"][None].copy()) for row in samples]
         graph = export.trace(scorer, [torch.from_numpy(x) for x in inputs[0]])
         weights: Weights = export.weights_of(scorer)

@@ -23,9 +23,10 @@ class TimmEncoder(nn.Module):
             self.network = timm.create_model(name, pretrained=True, num_classes=0)
         except (RuntimeError, OSError) as error:
             raise InvalidInputError(f"cannot load the timm model {name}: {error}") from error
-        config = timm.data.resolve_model_data_config(self.network)
-        self.mean = nn.Buffer(255 * torch.tensor(config["mean"]))
-        self.spread = nn.Buffer(255 * torch.tensor(config["std"]))
+        config = timm.get_pretrained_cfg(name)
+        assert config is not None
+        self.mean = nn.Buffer(255 * torch.tensor(config.mean))
+        self.spread = nn.Buffer(255 * torch.tensor(config.std))
         self.eval().requires_grad_(False)
 
     def forward(self, pixels: Tensor) -> Tensor:

@@ -94,7 +94,7 @@ def train(
     epochs: Annotated[int, typer.Option(min=1)] = 3,
     critique_rounds: Annotated[
         int, typer.Option(min=0, help="Rounds of self-critical training.")
-    ] = 8,
+    ] = 10,
     wearable: Annotated[
         bool, typer.Option(help="Add tilted views and first-person sentences.")
     ] = True,

@@ -52,7 +52,7 @@ def fetch(name: str) -> Path:
     silence_hub()
     try:
         path = Path(hf_hub_download(REPOSITORY, name, revision=REVISION))
-    except OSError as error:
+    except Exception as error:  # the hub passes on its HTTP library's own errors, of any kind
         raise ModelError(f"cannot download {name} of {REPOSITORY}: {error}") from error
     with path.open("rb") as file:
         if hashlib.file_digest(file, "sha256").hexdigest() != SHA256[name]:
@@ -77,7 +77,7 @@ def text_weights() -> Weights:
 
 
 def image_weights() -> Weights:
-    """The weights of `clip.ImageTower`: each batch norm is folded into the convolution before it."""
+    """The weights of `clip.ImageTower`: each batch norm is folded into its convolution."""
     published = {name.removeprefix("visual."): t for name, t in _read(r"visual\.").items()}
     weights = {name: tensor for name, tensor in published.items() if name.startswith("attnpool")}
     keys, values = weights["attnpool.k_proj.weight"], weights["attnpool.v_proj.weight"]

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -32,11 +33,11 @@ class Bundle:
         self.folder = folder
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
-            version, space, self._files = manifest["format"], manifest["space"], manifest["files"]
+            found, space, self._files = manifest["format"], manifest["space"], manifest["files"]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise ModelError(f"{folder} is not a model bundle: {error}") from error
-        if version != FORMAT:
-            raise ModelError(f"{folder} has format {version}, and this release reads {FORMAT}")
+        if found != FORMAT:
+            raise ModelError(f"{folder} has format {found}, and this release reads {FORMAT}")
         if space != backbone.SPACE:
             raise ModelError(f"{folder} was trained on {space}, not on {backbone.SPACE}")
 
@@ -102,8 +103,10 @@ class Bundle:
         `variant` is whatever else `weights` depends on.
         """
         stage, network = name.split("/")
-        recipe = Path(graphs.__file__).read_bytes()
-        key = _digest([recipe, self.model_id(stage).encode(), *map(str.encode, variant)])
+        code = [Path(str(module.__file__)).read_bytes() for module in (graphs, backbone)]
+        key = _digest(
+            [*code, *map(str.encode, [version("lifelog"), self.model_id(stage), *variant])]
+        )
         path = settings.cache_dir / "models" / f"{network}-{settings.precision}-{key[:16]}.onnx"
         if path.exists():
             return path

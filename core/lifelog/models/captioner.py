@@ -28,7 +28,7 @@ class Memory(NamedTuple):
 def rows(layer: nn.Module, x: Tensor) -> Tensor:
     """The layer as a plain matrix product, which is the form that int8 is built from."""
     flat: Tensor = layer(x.flatten(0, 1))
-    return flat.unflatten(0, x.shape[:2])
+    return torch.unflatten(flat, 0, x.shape[:2])
 
 
 def lstm_step(gates: nn.Module, x: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
@@ -104,4 +104,4 @@ class Captioner(nn.Module):
         """Logits. The network sets, word by word, how far it leans on the photo's support."""
         code, lean = rows(self.to_code, self.drop(thought)).split([CODE, 1], -1)
         logits = F.linear(2 * code.flatten(0, 1), self.codes, self.word_bias)
-        return logits.unflatten(0, code.shape[:2]) + lean.sigmoid() * memory.support[:, None]
+        return torch.unflatten(logits, 0, code.shape[:2]) + lean.sigmoid() * memory.support[:, None]

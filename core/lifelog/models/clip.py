@@ -37,8 +37,7 @@ class TextBlock(nn.Module):
         mixed = F.scaled_dot_product_attention(query, key, value, sees)[0]
         x = x + self.out_proj(mixed.transpose(0, 1).flatten(1))
         wide = self.c_fc(self.ln_2(x))
-        x = x + self.c_proj(wide * torch.sigmoid(1.702 * wide))
-        return x
+        return torch.add(x, self.c_proj(wide * torch.sigmoid(1.702 * wide)))
 
 
 class TextTower(nn.Module):

@@ -14,4 +14,5 @@ def concept_vectors(
     """One unit vector a name. CLIP saw sentences, so a bare word serves less well than these."""
     vectors = embed([prompt.format(name) for name in names for prompt in PROMPTS])
     sums: NDArray[np.float32] = vectors.reshape(len(names), len(PROMPTS), -1).sum(axis=1)
-    return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+    sums /= np.linalg.norm(sums, axis=1, keepdims=True)
+    return sums

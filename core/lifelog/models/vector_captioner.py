@@ -65,4 +65,4 @@ class VectorCaptioner(nn.Module):
     def next_word(self, memory: Memory, thought: Tensor) -> Tensor:
         code = F.gelu(rows(self.dense, self.drop(thought)))
         logits = F.linear(2 * code.flatten(0, 1), self.codes, self.word_bias)
-        return logits.unflatten(0, code.shape[:2])
+        return torch.unflatten(logits, 0, code.shape[:2])

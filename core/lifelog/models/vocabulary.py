@@ -6,14 +6,19 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lifelog.models.words import MAX_TAG_WORDS, tag_words
+from lifelog.models.words import MAX_TAG_WORDS, tag_words, words_of
 
 MARKS = ("<null>", "<start>", "<end>", "<unknown>")
 NULL, START, END, UNKNOWN = range(len(MARKS))
 
 # A sentence that ends on one of these has stopped in the middle.
 DANGLING = frozenset(
-    ["a", "an", "the", "and", "or", "but", "of", "in", "on", "at", "to", "with", "for", "from", "by", "as", "into", "onto", "near", "next", "over", "under", "is", "are", "was", "were", "be", "has", "have", "that", "which", "who", "while", "his", "her", "its", "their", "some", "other's", "very", "two", "three", "several", "each", "this", "it's", "beside", "behind", "above", "below", "along", "through", "across", "against", "atop", "between"]
+    words_of(
+        """a an the and or but of in on at to with for from by as into onto near next over under is
+        are was were be has have that which who while his her its their some other's very two three
+        several each this it's beside behind above below along through across against atop between
+        holding wearing front"""
+    )
 )
 
 

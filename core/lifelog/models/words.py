@@ -18,3 +18,12 @@ def tag_words(tags: Iterable[tuple[str, float]]) -> dict[str, float]:
             if len(scores) < MAX_TAG_WORDS:
                 scores.setdefault(word, score)
     return scores
+
+
+GENDER_AND_AGE = frozenset(
+    words_of(
+        """man men man's woman women woman's boy boys girl girls lady ladies guy guys male female
+        child children kid kids baby toddler his her young older elderly"""
+    )
+)
+"""A worn camera often sees only its wearer's hand, and a hand shows neither."""

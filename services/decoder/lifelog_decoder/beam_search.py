@@ -18,6 +18,7 @@ class Rules:
     min_words: int = 3
     max_words: int = 20
     dangling: Container[int] = frozenset()  # words that no sentence may end on
+    barred: Container[tuple[int, int]] = frozenset()  # pairs of words
 
     def normalised(self, score: float, words: int) -> float:
         """Lessens the price that a sentence pays for each further word."""
@@ -28,7 +29,10 @@ class Rules:
 
     def may_follow(self, words: tuple[int, ...], word: int) -> bool:
         """No word comes twice running, and no pair of words comes twice at all."""
-        return not words or (word != words[-1] and (words[-1], word) not in pairwise(words))
+        if not words:
+            return True
+        pair = words[-1], word
+        return word != words[-1] and pair not in self.barred and pair not in pairwise(words)
 
 
 class Beam(NamedTuple):

@@ -15,7 +15,7 @@ from lifelog.models.settings import ModelSettings
 from lifelog.models.vocabulary import Vocabulary
 from lifelog.runtimes.cpu import Network
 from lifelog_decoder.beam_search import Rules
-from lifelog_decoder.grounding import MIN_CONFIDENCE, Grounding, plain_statement
+from lifelog_decoder.grounding import MIN_CONFIDENCE, Grounding, barred_pairs, plain_statement
 from lifelog_decoder.scheduler import Scheduler, Start
 
 SEATS = 64
@@ -38,7 +38,9 @@ class BeamDecoder:
         self.reads = Reads.of(bundle)
         self._begin = Network(bundle.build("decoder/begin", weights, settings), streams=1)
         step = Network(bundle.build("decoder/step", weights, settings), streams=1)
-        rules = Rules(width, gamma, dangling=self._vocabulary.dangling)
+        rules = Rules(
+            width, gamma, dangling=self._vocabulary.dangling, barred=barred_pairs(self._vocabulary)
+        )
         self._scheduler: Scheduler[Grounding] = Scheduler(step, rules, SEATS)
 
     @classmethod
@@ -68,5 +70,5 @@ class BeamDecoder:
         )
         inputs = (features.regions, features.vector.values, words, scores)
         state, *memory = (batch[0] for batch in self._begin(*(one[None] for one in inputs)))
-        grounding = Grounding(self._vocabulary, support_odds=memory[0])
+        grounding = Grounding(self._vocabulary, memory[0], tags)
         return Start(grounding, state, [grounding.penalties(self._grounded), *memory])

@@ -17,7 +17,7 @@ Step = Callable[..., tuple[NDArray[Any], ...]]
 class Flight(Generic[Ticket]):
     """A photo's tensors are written once, to a seat in buffers that the network reads in place.
 
-    The taken seats are always the first ones: when a photo leaves, the last one moves into its seat.
+    The taken seats are always the first ones: when a photo leaves, the last one takes its seat.
     """
 
     def __init__(self, step: Step, rules: Rules, seats: int) -> None:

@@ -16,6 +16,7 @@ def boxes(maps: NDArray[np.float32]) -> list[Box]:
     peak = maps.max(axis=1, keepdims=True)
     high = maps >= peak - (1 - CUT) * (peak - maps.mean(axis=1, keepdims=True))
     inside = maps == peak
+    high |= inside
     while not np.array_equal(grown := (inside @ _TOUCHING > 0) & high, inside):
         inside = grown
     edges = [np.where(inside, axis, GRID).min(axis=1) for axis in (_COLUMN, _ROW)]

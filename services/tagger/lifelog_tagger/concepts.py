@@ -18,7 +18,7 @@ MATRIX = "open.concepts.weight"
 
 
 def read_names(path: Path) -> list[str]:
-    """One name a line, in any case. Blank lines, repeats and lines that start with # are skipped."""
+    """One name a line, in any case. Blank lines, repeats and # comments are skipped."""
     try:
         lines = path.read_text(encoding="utf-8-sig").lower().splitlines()
     except (OSError, UnicodeDecodeError) as error:

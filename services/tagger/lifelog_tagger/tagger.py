@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from lifelog.domain import Features, Pixels, Tag, Tagging
 from lifelog.models import backbone
 from lifelog.models.bundle import Bundle
+from lifelog.models.odds import probability
+from lifelog.models.words import GENDER_AND_AGE
 from lifelog.runtimes.cpu import Network, cores
 from lifelog.runtimes.workers import Workers
 from lifelog_tagger.boxes import boxes
@@ -17,6 +19,8 @@ from lifelog_tagger.settings import TaggerSettings
 
 TOP = 20
 ALIKE = 0.8  # the cosine above which two concepts say the same thing
+HAND_IN_VIEW = -0.8  # these two are log odds
+HAND_MARGIN = 1.0
 
 
 class ConceptTagger:
@@ -28,8 +32,8 @@ class ConceptTagger:
         self._asked = frozenset(asked)
         self.names += added
         self.model = bundle.model_id("tagger")
-        if added:
-            self.model += "+" + hashlib.sha256("\n".join(added).encode()).hexdigest()[:8]
+        if asked:
+            self.model += "+" + hashlib.sha256("\n".join(sorted(asked)).encode()).hexdigest()[:8]
         weights = scorer_weights(bundle, added, settings)
         matrix = weights[MATRIX]
         self._meanings = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
@@ -53,16 +57,14 @@ class ConceptTagger:
     def tagging(self, features: Features) -> Tagging:
         """`tag`, on the caller's thread."""
         odds, likeliest, maps = self._run(features)
-        places = self._distinct(likeliest)
+        places = self._distinct(likeliest, self._guesses(odds, likeliest))
         concepts = likeliest[places]
-        tags = zip(
-            concepts, _probability(odds[concepts]).tolist(), boxes(maps[places]), strict=True
-        )
+        tags = zip(concepts, probability(odds[concepts]).tolist(), boxes(maps[places]), strict=True)
         return Tagging(self.model, tuple(Tag(self.names[c], score, box) for c, score, box in tags))
 
     def scores(self, features: Features) -> NDArray[np.float32]:
         """A score for each of `names`."""
-        return _probability(self._run(features)[0])
+        return probability(self._run(features)[0])
 
     def _run(
         self, features: Features
@@ -71,17 +73,20 @@ class ConceptTagger:
         odds, likeliest, maps = self._network(features.cells[None], features.vector.values[None])
         return odds, likeliest, maps
 
-    def _distinct(self, concepts: NDArray[np.int64]) -> list[int]:
+    def _guesses(self, odds: NDArray[np.float32], concepts: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Which concepts give a gender or an age, and are not far surer than a hand in view."""
+        names = [self.names[concept] for concept in concepts]
+        hand = odds[concepts[names.index("hand")]] if "hand" in names else -np.inf
+        personal = np.array([name in GENDER_AND_AGE for name in names])
+        return personal & (odds[concepts] < hand + HAND_MARGIN) & (hand > HAND_IN_VIEW)
+
+    def _distinct(self, concepts: NDArray[np.int64], unwanted: NDArray[np.bool_]) -> list[int]:
         """The places of the best concepts that do not merely repeat a better one."""
         alike = self._meanings[concepts] @ self._meanings[concepts].T > ALIKE
-        repeats = np.zeros(len(concepts), np.bool_)
+        repeats = unwanted.copy()
         places: list[int] = []
         for place, concept in enumerate(concepts.tolist()):
             if len(places) < TOP and (not repeats[place] or self.names[concept] in self._asked):
                 places.append(place)
                 repeats |= alike[place]
         return places
-
-
-def _probability(odds: NDArray[np.float32]) -> NDArray[np.float32]:
-    return (1 + np.tanh(odds / 2)) / 2

@@ -1,0 +1,55 @@
+import asyncio
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support.models import SAMPLES, features_of, real_encoder, real_tagger
+
+from lifelog.domain import Tag
+from lifelog.errors import ModelError
+from lifelog.models.settings import ModelSettings
+from lifelog_decoder.decoder import BeamDecoder
+
+
+@pytest.fixture(scope="module")
+def real_decoder():
+    decoder = BeamDecoder.load(ModelSettings())
+    yield decoder
+    decoder.close()
+
+
+def inputs(subject):
+    return features_of(subject), real_tagger().tagging(features_of(subject)).tags
+
+
+@pytest.mark.parametrize("subject", ["cat", "coffee", "motorcycle"])
+async def test_caption_names_the_subject(real_decoder, subject):
+    caption = await real_decoder.caption(*inputs(subject))
+    assert subject in caption.text.split()
+    assert 0.1 < caption.confidence <= 1
+
+
+async def test_caption_is_the_same_alone_and_among_a_hundred(real_decoder):
+    photos = [inputs(subject) for subject in SAMPLES]
+    alone = [await real_decoder.caption(*photo) for photo in photos]
+    assert await asyncio.gather(*(real_decoder.caption(*p) for p in photos * 20)) == alone * 20
+
+
+@pytest.mark.parametrize("tags", [(), (Tag("zzyzx <end>", 0.9), Tag("", 0.5))])
+async def test_another_taggers_tags_or_none_will_do(real_decoder, tags):
+    assert "cat" in (await real_decoder.caption(features_of("cat"), tags)).text.split()
+
+
+async def test_noise_is_not_described_with_confidence(real_decoder):
+    noise = np.random.default_rng(0).integers(0, 256, (224, 224, 3), np.uint8)
+    features = real_encoder().features(noise)
+    caption = await real_decoder.caption(features, real_tagger().tagging(features).tags)
+    assert caption.confidence < 0.5
+
+
+async def test_features_of_another_encoder_are_refused(real_decoder):
+    features = features_of("cat")
+    with pytest.raises(ModelError, match="from other"):
+        await real_decoder.caption(
+            replace(features, vector=replace(features.vector, space="other")), ()
+        )

@@ -1,0 +1,49 @@
+import numpy as np
+
+from lifelog.domain import Tag
+from lifelog.models.vocabulary import Vocabulary
+from lifelog_decoder.beam_search import Rules
+from lifelog_decoder.grounding import Grounding, barred_pairs, plain_statement
+
+SUPPORT = {"a": 0.01, "hand": 0.9, "man": 0.6, "clock": 0.01, "asian": 0.9, "black": 0.5}
+VOCABULARY = Vocabulary.of(SUPPORT, things=["hand", "man", "clock"])
+
+
+def grounding(*tags):
+    support = np.array([0.5] * 4 + [*SUPPORT.values()], np.float32)
+    return Grounding(VOCABULARY, np.log(support / (1 - support)), [Tag(t, 0.8) for t in tags])
+
+
+def allowed(*tags):
+    return {VOCABULARY.words[w] for w in np.flatnonzero(grounding(*tags).penalties(True) == 0)}
+
+
+def test_marks_unsupported_things_and_guesses_at_origin_are_ruled_out():
+    assert allowed() == {"<end>", "a", "hand", "man", "black"}
+
+
+def test_a_hand_alone_gives_no_gender():
+    assert "man" not in allowed("hand", "person")
+    assert "man" in allowed("hand", "man")
+
+
+def test_a_person_is_given_no_colour():
+    rules = Rules(barred=barred_pairs(VOCABULARY))
+    black, man, clock = VOCABULARY.encode(["black", "man", "clock"])
+    assert (rules.may_follow((black,), man), rules.may_follow((black,), clock)) == (False, True)
+
+
+def test_caption_is_as_sure_as_its_least_sure_thing():
+    assert round(grounding().confidence(VOCABULARY.encode(["a", "man", "a", "hand"])), 3) == 0.6
+
+
+def test_plain_statement_lists_only_sure_tags_once():
+    tags = [
+        Tag("cell phone", 0.9),
+        Tag("phone", 0.8),
+        Tag("man", 0.8),
+        Tag("desk", 0.7),
+        Tag("cat", 0.2),
+    ]
+    assert plain_statement(tags) == ("in view: cell phone, desk", 0.7)
+    assert plain_statement(tags[-1:]) == plain_statement([]) == ("an unclear view", 0)

@@ -1,0 +1,57 @@
+import asyncio
+import threading
+
+import numpy as np
+import pytest
+import timm
+import torch
+from support.models import SAMPLES, features_of, pixels_of, real_encoder
+
+from lifelog.errors import UnavailableError
+from lifelog.runtimes.workers import Workers
+
+
+async def test_one_pass_gives_both_maps_and_a_unit_vector():
+    features = await real_encoder().encode(pixels_of("cat"))
+    assert (features.regions.shape, features.cells.shape) == ((196, 1024), (49, 2048))
+    assert np.linalg.norm(features.vector.values) == pytest.approx(1, abs=1e-4)
+
+
+def test_int8_agrees_with_the_published_network():
+    published = timm.create_model("resnet50_clip.openai", pretrained=True).eval()
+    config = timm.data.resolve_model_data_config(published)
+    pixels = torch.from_numpy(np.stack([pixels_of(subject) for subject in SAMPLES])) / 255
+    normal = (pixels - torch.tensor(config["mean"])) / torch.tensor(config["std"])
+    with torch.no_grad():
+        expected = torch.nn.functional.normalize(published(normal.permute(0, 3, 1, 2))).numpy()
+    ours = np.stack([features_of(subject).vector.values for subject in SAMPLES])
+    assert (ours * expected).sum(axis=1).min() > 0.97
+
+
+async def test_each_text_is_nearest_its_own_photo_and_clears_only_its_baseline():
+    texts = await real_encoder().embed([f"a photo of a {subject}" for subject in SAMPLES])
+    photos = [features_of(subject).vector for subject in SAMPLES]
+    margins = np.array([[t.values @ p.values - p.baseline for p in photos] for t in texts])
+    assert margins.argmax(axis=1).tolist() == list(range(len(SAMPLES)))
+    assert margins[0, 0] > -0.04 > margins[0, 2]
+
+
+async def test_text_vector_does_not_depend_on_its_batch_mates():
+    texts = ["a dog", "a dog on a beach", "", "a dog", "<|endoftext|> 猫 🐈", "long " * 500]
+    together = await real_encoder().embed(texts)
+    for text, vector in zip(texts, together, strict=True):
+        (alone,) = await real_encoder().embed([text])
+        assert alone.values @ vector.values == pytest.approx(1, abs=1e-4)
+    assert together[0].values @ together[1].values < 0.95
+
+
+async def test_full_queue_refuses_until_there_is_room():
+    workers, go = Workers("encoder", threads=1, limit=1), threading.Event()
+    first = asyncio.create_task(workers.run(lambda: go.wait(30)))
+    await asyncio.sleep(0)
+    with pytest.raises(UnavailableError, match="queue is full"):
+        await workers.run(int)
+    go.set()
+    assert await first
+    assert await workers.run(int) == 0
+    workers.close()
