@@ -35,9 +35,14 @@ async def test_caption_is_the_same_alone_and_among_a_hundred(real_decoder):
     assert await asyncio.gather(*(real_decoder.caption(*p) for p in photos * 20)) == alone * 20
 
 
-@pytest.mark.parametrize("tags", [(), (Tag("zzyzx <end>", 0.9), Tag("", 0.5))])
-async def test_another_taggers_tags_or_none_will_do(real_decoder, tags):
-    assert "cat" in (await real_decoder.caption(features_of("cat"), tags)).text.split()
+async def test_another_taggers_tags_will_do(real_decoder):
+    tags = Tag("cat", 0.9), Tag("zzyzx <end>", 0.9), Tag("", 0.5)
+    assert "a cat" in (await real_decoder.caption(features_of("cat"), tags)).text
+
+
+async def test_with_no_tags_nothing_is_claimed(real_decoder):
+    caption = await real_decoder.caption(features_of("rocket"), ())
+    assert (caption.text, caption.confidence) == ("an unclear view", 0)
 
 
 async def test_noise_is_not_described_with_confidence(real_decoder):

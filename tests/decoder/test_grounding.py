@@ -5,8 +5,16 @@ from lifelog.models.vocabulary import Vocabulary
 from lifelog_decoder.beam_search import Rules
 from lifelog_decoder.grounding import Grounding, barred_pairs, plain_statement
 
-SUPPORT = {"a": 0.01, "hand": 0.9, "man": 0.6, "clock": 0.01, "asian": 0.9, "black": 0.5}
-VOCABULARY = Vocabulary.of(SUPPORT, things=["hand", "man", "clock"])
+SUPPORT = {
+    "a": 0.01,
+    "hand": 0.9,
+    "man": 0.7,
+    "clock": 0.01,
+    "asian": 0.9,
+    "black": 0.5,
+    "cup": 0.5,
+}
+VOCABULARY = Vocabulary.of(SUPPORT, things=["hand", "man", "clock", "cup"])
 
 
 def grounding(*tags):
@@ -19,7 +27,11 @@ def allowed(*tags):
 
 
 def test_marks_unsupported_things_and_guesses_at_origin_are_ruled_out():
-    assert allowed() == {"<end>", "a", "hand", "man", "black"}
+    assert allowed("man", "clock") == {"<end>", "a", "hand", "man", "black"}
+
+
+def test_a_fairly_likely_thing_needs_a_tag_to_bear_it_out():
+    assert ("cup" in allowed("cup"), "cup" in allowed()) == (True, False)
 
 
 def test_a_hand_alone_gives_no_gender():
@@ -34,7 +46,9 @@ def test_a_person_is_given_no_colour():
 
 
 def test_caption_is_as_sure_as_its_least_sure_thing():
-    assert round(grounding().confidence(VOCABULARY.encode(["a", "man", "a", "hand"])), 3) == 0.6
+    assert (
+        round(grounding("man").confidence(VOCABULARY.encode(["a", "man", "a", "hand"])), 3) == 0.7
+    )
 
 
 def test_plain_statement_lists_only_sure_tags_once():
@@ -47,3 +61,8 @@ def test_plain_statement_lists_only_sure_tags_once():
     ]
     assert plain_statement(tags) == ("in view: cell phone, desk", 0.7)
     assert plain_statement(tags[-1:]) == plain_statement([]) == ("an unclear view", 0)
+
+
+def test_phrase_that_lost_its_noun_is_dropped():
+    sentence = VOCABULARY.encode(["a", "hand", "a", "black"])
+    assert VOCABULARY.decode(grounding().trimmed(sentence)) == "a hand"

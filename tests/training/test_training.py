@@ -60,7 +60,7 @@ def test_trained_bundle_is_scored_and_served(cli, tmp_path):
     trained = cli(
         "train",
         tmp_path / "out",
-        *draw(tmp_path / "train", 40),
+        *draw(tmp_path / "shape", 40),
         *options,
         "--epochs=12",
         "--critique-rounds=1",
@@ -77,8 +77,8 @@ def test_trained_bundle_is_scored_and_served(cli, tmp_path):
 def test_dense_lstm_trains_on_an_untrained_vgg19(tmp_path, monkeypatch):
     vgg = timm.create_model("vgg19", num_classes=0)
     monkeypatch.setattr(timm, "create_model", lambda *_, **__: vgg)
-    draw(tmp_path / "train", 40)
-    examples = datasets.gather([tmp_path / "train.txt"], [tmp_path / "train"])
+    draw(tmp_path / "shape", 40)
+    examples = datasets.gather([tmp_path / "shape.txt"], [tmp_path / "shape"])
     settings = TaggerSettings(bundle=tmp_path / "out", cache_dir=tmp_path / "cache")
     recipe = Recipe("dense-lstm", epochs=16, timm_encoder="vgg19", wearable=False)
     Training(recipe, examples, settings).run()
@@ -93,8 +93,8 @@ def test_dense_lstm_trains_on_an_untrained_vgg19(tmp_path, monkeypatch):
 
 
 def test_too_few_photos_are_refused_before_anything_is_written(tmp_path):
-    draw(tmp_path / "train", 4)
-    examples = datasets.gather([tmp_path / "train.txt"], [tmp_path / "train"])
+    draw(tmp_path / "shape", 4)
+    examples = datasets.gather([tmp_path / "shape.txt"], [tmp_path / "shape"])
     with pytest.raises(InvalidInputError, match="the photo folders have 4"):
         Training(Recipe(), examples, TaggerSettings(bundle=tmp_path / "out"))
     assert not (tmp_path / "out").exists()

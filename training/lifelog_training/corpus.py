@@ -20,6 +20,7 @@ from lifelog_training.imagined import Imagination, ImaginedTags
 
 MAX_WORDS = 18
 TAGS = 20
+FEW_TAGS = 0.15  # the share of training rows that lose most of their tags
 
 Sentence = tuple[int, ...]
 
@@ -110,7 +111,7 @@ class Corpus:
             )
         }
         odds = torch.stack([view.odds[row] for view, row in where]).float()
-        return Sight(fields.get("regions"), fields["vector"], *self._tags(odds))
+        return Sight(fields.get("regions"), fields["vector"], *self._tags(odds, vary))
 
     def imagined(self, examples: Sequence[int]) -> Sight:
         texts = self._texts[list(examples)]
@@ -118,7 +119,7 @@ class Corpus:
         draws = torch.empty(2, *texts.shape)
         for imagination, chosen in ((self._from_one, alone), (self._from_several, ~alone)):
             draws[:, chosen] = torch.stack(imagination.draw(texts[chosen]))
-        return Sight(None, draws[0], *self._tags(self._imagined_tags(draws[1])))
+        return Sight(None, draws[0], *self._tags(self._imagined_tags(draws[1]), vary=True))
 
     def by_length(self, size: int) -> Iterator[list[tuple[int, Sentence]]]:
         """Every sentence with its example, shuffled into batches that need almost no padding."""
@@ -128,7 +129,7 @@ class Corpus:
         for batch in torch.randperm(len(batches)).tolist():
             yield [pairs[row] for row in batches[batch].tolist()]
 
-    def _tags(self, odds: Tensor) -> tuple[Tensor, Tensor]:
+    def _tags(self, odds: Tensor, vary: bool) -> tuple[Tensor, Tensor]:
         best, concepts = odds.topk(min(TAGS, odds.shape[1]))
         rows = [
             self.vocabulary.encode_tags(
@@ -137,4 +138,7 @@ class Corpus:
             for row, scores in zip(concepts.tolist(), best.sigmoid().tolist(), strict=True)
         ]
         words, scores = (torch.from_numpy(np.stack(part)) for part in zip(*rows, strict=True))
-        return words, scores
+        # A team's own detector may report only a few tags, or none.
+        few = torch.rand(len(words), 1) < FEW_TAGS * vary
+        kept = ~few | (torch.rand(words.shape) < torch.rand(len(words), 1) - 0.5)
+        return words * kept, scores * kept

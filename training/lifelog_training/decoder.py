@@ -43,7 +43,7 @@ class Step(nn.Module):
         memory = Memory(*parts)
         thought, state = self.captioner.step(memory, self.captioner.embedded(words), state)
         odds = self.captioner.next_word(memory, thought).log_softmax(-1) - penalties[:, None]
-        best, choices = odds.topk(CHOICES)
+        best, choices = odds.topk(min(CHOICES, odds.shape[-1]))
         return choices, best, state
 
 

@@ -15,7 +15,7 @@ from lifelog_training.rounds import Phase, Step
 
 SENTENCES = 128  # in a batch
 CAPTIONS = 5  # of one photo, in a batch
-ROUNDS_IN_AN_EPOCH = 4
+LONG_EPOCH = 25_000  # sentences; from here on, an epoch is worth several checkpoints
 
 
 def begin(network: AnyCaptioner, sight: Sight, beams: int) -> tuple[Memory, Tensor]:
@@ -57,6 +57,8 @@ def word_loss(
 
 
 def imitation(network: AnyCaptioner, corpus: Corpus, epochs: int) -> Phase:
+    parts = 4 if sum(len(corpus.sentences[i]) for i in corpus.trainable) >= LONG_EPOCH else 1
+
     def on_photos(examples: Sequence[int]) -> Tensor:
         memory, state = begin(network, corpus.seen(examples, vary=network.training), CAPTIONS)
         groups = [[s[:MAX_WORDS] for s in corpus.sentences[i][:CAPTIONS]] for i in examples]
@@ -69,7 +71,7 @@ def imitation(network: AnyCaptioner, corpus: Corpus, epochs: int) -> Phase:
         return word_loss(network, memory, state, groups) + support_loss(corpus, memory, examples)
 
     def steps(round: int) -> list[Step]:
-        epoch, part = divmod(round, ROUNDS_IN_AN_EPOCH)
+        epoch, part = divmod(round, parts)
         torch.manual_seed(epoch)
         # A batch costs as much as its longest caption, so photos with long ones go together.
         longest = torch.tensor([max(map(len, corpus.sentences[i])) for i in corpus.photos])
@@ -77,7 +79,7 @@ def imitation(network: AnyCaptioner, corpus: Corpus, epochs: int) -> Phase:
         texts = corpus.by_length(SENTENCES) if corpus.imagines else ()
         batches: list[Step] = [partial(on_text, pairs) for pairs in texts]
         batches += [partial(on_photos, few.tolist()) for few in photos.split(SENTENCES // CAPTIONS)]
-        order = torch.randperm(len(batches))[part::ROUNDS_IN_AN_EPOCH]
+        order = torch.randperm(len(batches))[part::parts]
         torch.manual_seed(1000 + round)
         return [batches[number] for number in order.tolist()]
 
@@ -87,4 +89,4 @@ def imitation(network: AnyCaptioner, corpus: Corpus, epochs: int) -> Phase:
             corpus.held_out
         )
 
-    return Phase("Imitation", epochs * ROUNDS_IN_AN_EPOCH, 3e-3, steps, score)
+    return Phase("Imitation", epochs * parts, 3e-3, steps, score)

@@ -1,5 +1,6 @@
 """From labelled photos and sentences to a bundle, stage by stage."""
 
+import copy
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -87,8 +88,12 @@ class Training:
             imitation(captioner, corpus, recipe.epochs), captioner, self._work / "imitation.pt"
         )
         if recipe.critique_rounds:
+            imitated = copy.deepcopy(captioner.state_dict())
             critique = self_critique(captioner, corpus, recipe.critique_rounds)
             rounds.run(critique, captioner, self._work / f"critique-{recipe.critique_rounds}.pt")
+            # Critique alone makes captions curt and overconfident. Halfway back beats either end.
+            for name, weight in captioner.state_dict().items():
+                weight.lerp_(imitated[name], 0.5)
         write_decoder(self._bundle, captioner, corpus, reads)
 
     def _check(self) -> None:
@@ -98,10 +103,14 @@ class Training:
         if folder.is_dir() and any(folder.iterdir()) and not (folder / MANIFEST).exists():
             raise InvalidInputError(f"{folder} holds other files: name a new folder for the bundle")
         several = [photo for photo in self._photos if len(photo.captions) > 1]
-        if len(several) < MIN_PHOTOS or not any(photo.held_out for photo in several):
+        if len(several) < MIN_PHOTOS:
             raise InvalidInputError(
-                f"training needs {MIN_PHOTOS} or more photos with several captions, to hold out "
-                f"one in {HELD_OUT_ONE_IN}: the photo folders have {len(several)}"
+                f"training needs {MIN_PHOTOS} or more photos with several captions each: "
+                f"the photo folders have {len(several)}"
+            )
+        if not any(photo.held_out for photo in several):
+            raise InvalidInputError(
+                f"one photo in {HELD_OUT_ONE_IN} is held out by its name, and none of these is"
             )
         if self._recipe.timm_encoder and (
             self._recipe.architecture == "attention" or self._recipe.concepts

@@ -28,7 +28,7 @@ class OpenVocabulary(nn.Module):
         seen = torch.cat([self.from_vector(vector), CELL_SHARPNESS * places])
         shares = (SHARPNESS * self.concepts(seen)).log_softmax(-1)
         photos = vector.shape[0]
-        by_cell = shares[photos:].unflatten(0, (photos, -1))
+        by_cell = shares[photos:].reshape(photos, cells.shape[1], -1)  # added concepts widen it
         return shares[:photos], by_cell, places.unflatten(0, (photos, -1))
 
 

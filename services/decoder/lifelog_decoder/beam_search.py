@@ -19,6 +19,7 @@ class Rules:
     max_words: int = 20
     dangling: Container[int] = frozenset()  # words that no sentence may end on
     barred: Container[tuple[int, int]] = frozenset()  # pairs of words
+    once: Container[int] = frozenset()  # words that a sentence may not repeat
 
     def normalised(self, score: float, words: int) -> float:
         """Lessens the price that a sentence pays for each further word."""
@@ -31,6 +32,8 @@ class Rules:
         """No word comes twice running, and no pair of words comes twice at all."""
         if not words:
             return True
+        if word in self.once and word in words:
+            return False
         pair = words[-1], word
         return word != words[-1] and pair not in self.barred and pair not in pairwise(words)
 

@@ -15,7 +15,7 @@ from lifelog.models.settings import ModelSettings
 from lifelog.models.vocabulary import Vocabulary
 from lifelog.runtimes.cpu import Network
 from lifelog_decoder.beam_search import Rules
-from lifelog_decoder.grounding import MIN_CONFIDENCE, Grounding, barred_pairs, plain_statement
+from lifelog_decoder.grounding import MIN_SUPPORT, Grounding, barred_pairs, plain_statement
 from lifelog_decoder.scheduler import Scheduler, Start
 
 SEATS = 64
@@ -39,7 +39,11 @@ class BeamDecoder:
         self._begin = Network(bundle.build("decoder/begin", weights, settings), streams=1)
         step = Network(bundle.build("decoder/step", weights, settings), streams=1)
         rules = Rules(
-            width, gamma, dangling=self._vocabulary.dangling, barred=barred_pairs(self._vocabulary)
+            width,
+            gamma,
+            dangling=self._vocabulary.dangling,
+            once=frozenset(np.flatnonzero(self._vocabulary.things).tolist()),
+            barred=barred_pairs(self._vocabulary),
         )
         self._scheduler: Scheduler[Grounding] = Scheduler(step, rules, SEATS)
 
@@ -56,10 +60,11 @@ class BeamDecoder:
         backbone.check_space(features.vector, self.reads.space)
         answer = self._scheduler.submit(lambda: self._look(features, tags))
         grounding, sentence = await asyncio.wrap_future(answer)
-        confidence = grounding.confidence(sentence)
-        if self._grounded and confidence < MIN_CONFIDENCE:
+        words = grounding.trimmed(sentence) if self._grounded else sentence
+        confidence = grounding.confidence(words)
+        if self._grounded and confidence < MIN_SUPPORT:
             return Caption(self.model, *plain_statement(tags))
-        return Caption(self.model, self._vocabulary.decode(sentence), confidence)
+        return Caption(self.model, self._vocabulary.decode(words), confidence)
 
     def close(self) -> None:
         self._scheduler.close()

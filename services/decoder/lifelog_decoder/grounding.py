@@ -12,11 +12,12 @@ from lifelog.models.vocabulary import END, MARKS, Vocabulary
 from lifelog.models.words import GENDER_AND_AGE, words_of
 
 RULED_OUT = 1e4
-UNLIKELY = 0.05
-MIN_CONFIDENCE = 0.1
+MIN_SUPPORT = 0.4
 SEEN_TAG = 0.3
 SURE_TAG = 0.6
 NOTHING_SURE = "an unclear view"
+GOOD_ENDS = ("other", "together", "air", "ground", "night", "area", "picture", "outside", "down")
+PLURALS = {"person": "people", "man": "men", "woman": "women", "child": "children"}
 # COCO's captions sometimes guess at a stranger's origin, faith, health or worth. Ours never do.
 NEVER_SAID = words_of(
     """asian african indian chinese japanese mexican hispanic caucasian oriental ethnic muslim
@@ -25,9 +26,13 @@ NEVER_SAID = words_of(
 
 
 def barred_pairs(vocabulary: Vocabulary) -> frozenset[tuple[int, int]]:
-    """A colour is fine for a dog or a shirt, but not for a person."""
+    """A colour before a person, and "a" before a vowel."""
     colours = vocabulary.encode(["black", "white", "brown"])
-    return frozenset(product(colours, vocabulary.encode([*GENDER_AND_AGE, "person", "people"])))
+    people = vocabulary.encode([*GENDER_AND_AGE, "person", "people"])
+    vowels = vocabulary.encode(
+        w for w in vocabulary.words if w.startswith((*"aeio", "um")) and w != "one"
+    )
+    return frozenset([*product(colours, people), *product(vocabulary.encode(["a"]), vowels)])
 
 
 class Grounding:
@@ -37,39 +42,55 @@ class Grounding:
         self, vocabulary: Vocabulary, support_odds: NDArray[np.float32], tags: Sequence[Tag]
     ) -> None:
         self._vocabulary = vocabulary
-        self._things = vocabulary.things
-        seen = {tag.name for tag in tags if tag.score >= SEEN_TAG}
-        self._only_a_hand = "hand" in seen and seen.isdisjoint(GENDER_AND_AGE)
-        self._support = probability(support_odds)
+        seen = {word for tag in tags if tag.score >= SEEN_TAG for word in words_of(tag.name)[-1:]}
+        seen.update([PLURALS[word] for word in seen & PLURALS.keys()])
+        witnessed = np.zeros(len(vocabulary), np.bool_)
+        witnessed[vocabulary.encode(word + end for word in seen for end in ("", "s", "es"))] = True
+        support = probability(support_odds)
+        # A word that the tagger does not bear out has to be far surer.
+        self._support = np.where(witnessed, support, support**2)
+        self._sees_who = any(t.name in GENDER_AND_AGE and t.score >= SURE_TAG for t in tags)
 
     def penalties(self, grounded: bool) -> NDArray[np.float32]:
         """What each word costs in the beam search, beyond its log probability."""
-        penalties = np.zeros_like(self._support)
+        penalties = np.zeros(len(self._vocabulary), np.float32)
         if grounded:
-            penalties[self._things & (self._support < UNLIKELY)] = RULED_OUT
-        if grounded and self._only_a_hand:
+            penalties[self._vocabulary.things & (self._support < MIN_SUPPORT)] = RULED_OUT
+        if grounded and not self._sees_who:
             penalties[self._vocabulary.encode(GENDER_AND_AGE)] = RULED_OUT
         penalties[self._vocabulary.encode(NEVER_SAID)] = RULED_OUT
         penalties[: len(MARKS)] = RULED_OUT
         penalties[END] = 0
         return penalties
 
+    def trimmed(self, sentence: Sequence[int]) -> Sequence[int]:
+        """Drop a last phrase whose noun was ruled out, as in "a cat sitting on a white"."""
+        vocabulary = self._vocabulary
+        for length in range(len(sentence), 0, -1):
+            last = sentence[length - 1]
+            word = vocabulary.words[last]
+            if (
+                vocabulary.things[last]
+                or word in GOOD_ENDS
+                or (word.endswith("ing") and last not in vocabulary.dangling)
+            ):
+                return sentence[:length]
+        return ()
+
     def confidence(self, sentence: Sequence[int]) -> float:
-        """A caption is as sure as the least sure thing that it names."""
-        return min((float(self._support[w]) for w in sentence if self._things[w]), default=0.0)
+        """A caption is as sure as the least sure thing that it names, and nothing without one."""
+        things = [word for word in sentence if self._vocabulary.things[word]]
+        return float(self._support[things].min()) if things else 0.0
 
 
 def plain_statement(tags: Sequence[Tag]) -> tuple[str, float]:
     """What can be said, and how surely, when no sentence can be trusted."""
     sure: list[Tag] = []
+    said = set(GENDER_AND_AGE)
     for tag in sorted(tags, key=lambda tag: -tag.score):
-        said = {word for other in sure for word in other.name.split()}
-        if (
-            tag.score >= SURE_TAG
-            and said.isdisjoint(tag.name.split())
-            and tag.name not in GENDER_AND_AGE
-        ):
+        if len(sure) < 3 and tag.score >= SURE_TAG and said.isdisjoint(tag.name.split()):
             sure.append(tag)
+            said.update(tag.name.split())
     if not sure:
         return NOTHING_SURE, 0.0
-    return f"in view: {', '.join(tag.name for tag in sure[:3])}", sure[:3][-1].score
+    return f"in view: {', '.join(tag.name for tag in sure)}", sure[-1].score

@@ -12,7 +12,7 @@ from lifelog.models.words import words_of
 from lifelog_training.concepts.mentions import base_forms, mentions
 from lifelog_training.concepts.wordnet import Synset, WordNet
 
-SIZE = 9200
+SIZE = 9120
 OFTEN = 12  # mentions in captions that show a word to be visual, whatever its main sense
 _AFTER_AN_ARTICLE = re.compile(r"\b(?:an?|the) ([a-z]+) ([a-z]+) ?([a-z]*)")
 POLICY = tomllib.loads(Path(__file__).with_name("policy.toml").read_text())
