@@ -2,8 +2,7 @@ import numpy as np
 
 from lifelog.domain import Tag
 from lifelog.models.vocabulary import Vocabulary
-from lifelog_decoder.beam_search import Rules
-from lifelog_decoder.grounding import Grounding, barred_pairs, plain_statement
+from lifelog_decoder.grounding import Grounding, plain_statement, search_rules
 
 SUPPORT = {
     "a": 0.01,
@@ -12,9 +11,9 @@ SUPPORT = {
     "clock": 0.01,
     "asian": 0.9,
     "black": 0.5,
-    "cup": 0.5,
+    "lamp": 0.5,
 }
-VOCABULARY = Vocabulary.of(SUPPORT, things=["hand", "man", "clock", "cup"])
+VOCABULARY = Vocabulary.of(SUPPORT, things=["hand", "man", "clock", "lamp"])
 
 
 def grounding(*tags):
@@ -31,7 +30,7 @@ def test_marks_unsupported_things_and_guesses_at_origin_are_ruled_out():
 
 
 def test_a_fairly_likely_thing_needs_a_tag_to_bear_it_out():
-    assert ("cup" in allowed("cup"), "cup" in allowed()) == (True, False)
+    assert ("lamp" in allowed("lamp"), "lamp" in allowed()) == (True, False)
 
 
 def test_a_hand_alone_gives_no_gender():
@@ -40,7 +39,7 @@ def test_a_hand_alone_gives_no_gender():
 
 
 def test_a_person_is_given_no_colour():
-    rules = Rules(barred=barred_pairs(VOCABULARY))
+    rules = search_rules(VOCABULARY, 3, 0.4)
     black, man, clock = VOCABULARY.encode(["black", "man", "clock"])
     assert (rules.may_follow((black,), man), rules.may_follow((black,), clock)) == (False, True)
 

@@ -1,7 +1,7 @@
 """Paper 1's beam search for one photo, one step at a time. It knows nothing of networks."""
 
-from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ class Rules:
     max_words: int = 20
     dangling: Container[int] = frozenset()  # words that no sentence may end on
     barred: Container[tuple[int, int]] = frozenset()  # pairs of words
-    once: Container[int] = frozenset()  # words that a sentence may not repeat
+    things: Mapping[int, str] = field(default_factory=dict)  # each may be named only once
 
     def normalised(self, score: float, words: int) -> float:
         """Lessens the price that a sentence pays for each further word."""
@@ -29,10 +29,10 @@ class Rules:
         return len(words) >= self.min_words and words[-1] not in self.dangling
 
     def may_follow(self, words: tuple[int, ...], word: int) -> bool:
-        """No word comes twice running, and no pair of words comes twice at all."""
+        """Nothing comes twice: no thing, no pair of words, and no word twice running."""
         if not words:
             return True
-        if word in self.once and word in words:
+        if word in self.things and self.things[word] in map(self.things.get, words):
             return False
         pair = words[-1], word
         return word != words[-1] and pair not in self.barred and pair not in pairwise(words)

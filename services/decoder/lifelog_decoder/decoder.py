@@ -15,7 +15,7 @@ from lifelog.models.settings import ModelSettings
 from lifelog.models.vocabulary import Vocabulary
 from lifelog.runtimes.cpu import Network
 from lifelog_decoder.beam_search import Rules
-from lifelog_decoder.grounding import MIN_SUPPORT, Grounding, barred_pairs, plain_statement
+from lifelog_decoder.grounding import MIN_SUPPORT, Grounding, plain_statement, search_rules
 from lifelog_decoder.scheduler import Scheduler, Start
 
 SEATS = 64
@@ -38,13 +38,7 @@ class BeamDecoder:
         self.reads = Reads.of(bundle)
         self._begin = Network(bundle.build("decoder/begin", weights, settings), streams=1)
         step = Network(bundle.build("decoder/step", weights, settings), streams=1)
-        rules = Rules(
-            width,
-            gamma,
-            dangling=self._vocabulary.dangling,
-            once=frozenset(np.flatnonzero(self._vocabulary.things).tolist()),
-            barred=barred_pairs(self._vocabulary),
-        )
+        rules = search_rules(self._vocabulary, width, gamma)
         self._scheduler: Scheduler[Grounding] = Scheduler(step, rules, SEATS)
 
     @classmethod

@@ -1,6 +1,7 @@
 """Keeps a caption to what the photo supports. Once the pixels are gone, nobody can check it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from itertools import product
 
 import numpy as np
@@ -10,14 +11,25 @@ from lifelog.domain import Tag
 from lifelog.models.odds import probability
 from lifelog.models.vocabulary import END, MARKS, Vocabulary
 from lifelog.models.words import GENDER_AND_AGE, words_of
+from lifelog_decoder.beam_search import Rules
 
 RULED_OUT = 1e4
 MIN_SUPPORT = 0.4
+MIN_OBJECT_SUPPORT = 0.7
 SEEN_TAG = 0.3
 SURE_TAG = 0.6
 NOTHING_SURE = "an unclear view"
 GOOD_ENDS = ("other", "together", "air", "ground", "night", "area", "picture", "outside", "down")
 PLURALS = {"person": "people", "man": "men", "woman": "women", "child": "children"}
+# COCO's photos were picked for holding these, so a model trained on them expects them everywhere.
+OVERSAID = words_of(
+    """bicycle bike car motorcycle airplane plane jet bus train truck boat traffic hydrant meter
+    bench bird cat dog horse sheep cow elephant bear zebra giraffe backpack umbrella purse tie suitcase
+    frisbee ski snowboard ball kite bat glove skateboard surfboard racket bottle cup fork knife
+    spoon bowl banana apple sandwich orange broccoli carrot pizza donut doughnut cake chair couch
+    sofa bed toilet tv television laptop mouse remote keyboard phone cellphone microwave oven
+    stove sink refrigerator fridge book clock vase scissors toothbrush"""
+)
 # COCO's captions sometimes guess at a stranger's origin, faith, health or worth. Ours never do.
 NEVER_SAID = words_of(
     """asian african indian chinese japanese mexican hispanic caucasian oriental ethnic muslim
@@ -25,14 +37,25 @@ NEVER_SAID = words_of(
 )
 
 
-def barred_pairs(vocabulary: Vocabulary) -> frozenset[tuple[int, int]]:
-    """A colour before a person, and "a" before a vowel."""
+def search_rules(vocabulary: Vocabulary, width: int, gamma: float) -> Rules:
+    """Among the barred pairs are a colour before a person, and "a" before a vowel."""
     colours = vocabulary.encode(["black", "white", "brown"])
     people = vocabulary.encode([*GENDER_AND_AGE, "person", "people"])
-    vowels = vocabulary.encode(
-        w for w in vocabulary.words if w.startswith((*"aeio", "um")) and w != "one"
-    )
-    return frozenset([*product(colours, people), *product(vocabulary.encode(["a"]), vowels)])
+    vowels = [word for word in vocabulary.words if re.match("[aei]|o(?!ne$)|um", word)]
+    barred = {
+        *product(colours, people),
+        *product(vocabulary.encode(["a"]), vocabulary.encode(vowels)),
+    }
+    things = np.flatnonzero(vocabulary.things).tolist()
+    singulars = {thing: vocabulary.words[thing].removesuffix("s") for thing in things}
+    return Rules(width, gamma, dangling=vocabulary.dangling, barred=barred, things=singulars)
+
+
+def _mask(vocabulary: Vocabulary, nouns: Iterable[str]) -> NDArray[np.bool_]:
+    """These nouns, singular or plural."""
+    mask = np.zeros(len(vocabulary), np.bool_)
+    mask[vocabulary.encode(noun + end for noun in nouns for end in ("", "s", "es"))] = True
+    return mask
 
 
 class Grounding:
@@ -44,18 +67,17 @@ class Grounding:
         self._vocabulary = vocabulary
         seen = {word for tag in tags if tag.score >= SEEN_TAG for word in words_of(tag.name)[-1:]}
         seen.update([PLURALS[word] for word in seen & PLURALS.keys()])
-        witnessed = np.zeros(len(vocabulary), np.bool_)
-        witnessed[vocabulary.encode(word + end for word in seen for end in ("", "s", "es"))] = True
         support = probability(support_odds)
         # A word that the tagger does not bear out has to be far surer.
-        self._support = np.where(witnessed, support, support**2)
+        self._support = np.where(_mask(vocabulary, seen), support, support**2)
         self._sees_who = any(t.name in GENDER_AND_AGE and t.score >= SURE_TAG for t in tags)
 
     def penalties(self, grounded: bool) -> NDArray[np.float32]:
         """What each word costs in the beam search, beyond its log probability."""
         penalties = np.zeros(len(self._vocabulary), np.float32)
         if grounded:
-            penalties[self._vocabulary.things & (self._support < MIN_SUPPORT)] = RULED_OUT
+            needed = np.where(_mask(self._vocabulary, OVERSAID), MIN_OBJECT_SUPPORT, MIN_SUPPORT)
+            penalties[self._vocabulary.things & (self._support < needed)] = RULED_OUT
         if grounded and not self._sees_who:
             penalties[self._vocabulary.encode(GENDER_AND_AGE)] = RULED_OUT
         penalties[self._vocabulary.encode(NEVER_SAID)] = RULED_OUT
