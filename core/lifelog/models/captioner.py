@@ -103,5 +103,6 @@ class Captioner(nn.Module):
     def next_word(self, memory: Memory, thought: Tensor) -> Tensor:
         """Logits. The network sets, word by word, how far it leans on the photo's support."""
         code, lean = rows(self.to_code, self.drop(thought)).split([CODE, 1], -1)
+        leaning: Tensor = lean.sigmoid() * memory.support[:, None]
         logits = F.linear(2 * code.flatten(0, 1), self.codes, self.word_bias)
-        return torch.unflatten(logits, 0, code.shape[:2]) + lean.sigmoid() * memory.support[:, None]
+        return torch.unflatten(logits, 0, code.shape[:2]) + leaning

@@ -24,10 +24,10 @@ PLURALS = {"person": "people", "man": "men", "woman": "women", "child": "childre
 # COCO's photos were picked for holding these, so a model trained on them expects them everywhere.
 OVERSAID = words_of(
     """bicycle bike car motorcycle airplane plane jet bus train truck boat traffic hydrant meter
-    bench bird cat dog horse sheep cow elephant bear zebra giraffe backpack umbrella purse tie suitcase
-    frisbee ski snowboard ball kite bat glove skateboard surfboard racket bottle cup fork knife
-    spoon bowl banana apple sandwich orange broccoli carrot pizza donut doughnut cake chair couch
-    sofa bed toilet tv television laptop mouse remote keyboard phone cellphone microwave oven
+    bench bird cat dog horse sheep cow elephant bear zebra giraffe backpack umbrella purse tie
+    suitcase frisbee ski snowboard ball kite bat glove skateboard surfboard racket bottle cup fork
+    knife spoon bowl banana apple sandwich orange broccoli carrot pizza donut doughnut cake chair
+    couch sofa bed toilet tv television laptop mouse remote keyboard phone cellphone microwave oven
     stove sink refrigerator fridge book clock vase scissors toothbrush"""
 )
 # COCO's captions sometimes guess at a stranger's origin, faith, health or worth. Ours never do.

@@ -78,7 +78,10 @@ class ConceptTagger:
         names = [self.names[concept] for concept in concepts]
         hand = odds[concepts[names.index("hand")]] if "hand" in names else -np.inf
         personal = np.array([name in GENDER_AND_AGE for name in names])
-        return personal & (odds[concepts] < hand + HAND_MARGIN) & (hand > HAND_IN_VIEW)
+        guesses: NDArray[np.bool_] = (
+            personal & (odds[concepts] < hand + HAND_MARGIN) & (hand > HAND_IN_VIEW)
+        )
+        return guesses
 
     def _distinct(self, concepts: NDArray[np.int64], unwanted: NDArray[np.bool_]) -> list[int]:
         """The places of the best concepts that do not merely repeat a better one."""
