@@ -17,7 +17,7 @@ MAX_TERMS = 32
 
 # In units of cosine. Chosen on COCO training photos that the models had not seen, and on
 # `benchmarks/queries/highlights.toml`.
-CAPTION_WEIGHT = 0.01  # for all of the query's words in the caption
+CAPTION_WEIGHT = 0.025  # for all of the query's words in the caption
 TAG_WEIGHT = 0.06  # for all of them in tags that are certain
 THRESHOLD = -0.03  # the least that makes a match, for an entry that lacks some of the words
 SPREAD = 0.03  # a step that multiplies the odds that a score shows by e
