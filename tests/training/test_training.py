@@ -42,6 +42,7 @@ def draw(folder, count):
     ]
 
 
+@pytest.mark.servers  # the scorer needs Java, which comes with OpenSearch
 def test_trained_bundle_is_scored_and_served(cli, tmp_path):
     (tmp_path / "words.txt").write_text(
         "".join(f"x{n}.png#0\ta {COLOURS[n % 2]} ball on paper\n" for n in range(20))
