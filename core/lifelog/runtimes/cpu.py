@@ -29,8 +29,9 @@ class Network:
     """
 
     def __init__(self, model: Path | bytes, streams: int) -> None:
-        self._compiled = openvino.Core().compile_model(
-            model if isinstance(model, Path) else openvino.Core().read_model(model),
+        core = openvino.Core()
+        self._compiled = core.compile_model(
+            model if isinstance(model, Path) else core.read_model(model),
             "CPU",
             {
                 "NUM_STREAMS": streams,

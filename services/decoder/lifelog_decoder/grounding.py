@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -58,6 +59,13 @@ def _mask(vocabulary: Vocabulary, nouns: Iterable[str]) -> NDArray[np.bool_]:
     return mask
 
 
+@lru_cache(maxsize=1)
+def _needed_support(vocabulary: Vocabulary) -> NDArray[np.float64]:
+    """What each word asks of any photo. A word that names no thing asks nothing."""
+    bars = np.where(_mask(vocabulary, OVERSAID), MIN_OBJECT_SUPPORT, MIN_SUPPORT)
+    return np.where(vocabulary.things, bars, 0.0)
+
+
 class Grounding:
     """Judges words by their support: the chance that people describing the photo use them."""
 
@@ -76,8 +84,7 @@ class Grounding:
         """What each word costs in the beam search, beyond its log probability."""
         penalties = np.zeros(len(self._vocabulary), np.float32)
         if grounded:
-            needed = np.where(_mask(self._vocabulary, OVERSAID), MIN_OBJECT_SUPPORT, MIN_SUPPORT)
-            penalties[self._vocabulary.things & (self._support < needed)] = RULED_OUT
+            penalties[self._support < _needed_support(self._vocabulary)] = RULED_OUT
         if grounded and not self._sees_who:
             penalties[self._vocabulary.encode(GENDER_AND_AGE)] = RULED_OUT
         penalties[self._vocabulary.encode(NEVER_SAID)] = RULED_OUT
