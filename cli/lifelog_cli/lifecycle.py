@@ -1,6 +1,7 @@
 """A server's life: listen, warm up, serve until a signal, drain."""
 
 import asyncio
+import gc
 import os
 import signal
 from collections.abc import AsyncIterator, Callable, Iterable
@@ -8,6 +9,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 import structlog
+import uvloop
 from prometheus_client import start_http_server
 
 from lifelog import tracing
@@ -36,7 +38,7 @@ def run(role: str, on_ready: Callable[[dict[str, str]], None] | None = None, **f
             _on_signal(_exit_at_once, [signal.SIGINT])
             log.info("draining", role=role)
 
-    asyncio.run(until_signalled())
+    uvloop.run(until_signalled())
 
 
 @asynccontextmanager
@@ -60,6 +62,7 @@ async def running(name: str, **flags: Any) -> AsyncIterator[dict[str, str]]:
         await wiring.enter_async_context(server.serving(parts.servicers, wiring.wearers))
         if role.writes_log:
             wiring.enter_context(announced(data_dir, server.local_address))
+        gc.freeze()  # or each full collection would walk all that start-up made
         yield {**server.listeners, **parts.listeners, "metrics": metrics}
 
 

@@ -105,9 +105,9 @@ def _gpu(wiring: Wiring) -> Gpu | None:
 
 
 def _batched(wiring: Wiring, stage: str, gpu: Gpu, run: Run) -> Batched:
-    from lifelog.runtimes.batcher import Batcher
+    from lifelog.runtimes.workers import Workers
 
-    return wiring.enter_context(closing(Batcher(stage, run, gpu.batch)))
+    return wiring.enter_context(closing(Workers(stage, run, gpu.batch)))
 
 
 async def _on_triton(wiring: Wiring, name: str, stage: str) -> TritonModel:

@@ -72,9 +72,10 @@ def test_plain_statement_lists_only_sure_tags_once():
         ("a hand with a wall clock with a man", "a hand"),
         ("a hand with a wall", "a hand with a wall"),
         ("a clock with a hand", ""),
+        ("a hand with a black", "a hand"),
     ],
 )
-def test_caption_stops_before_the_phrase_of_a_doubted_thing(written, kept):
+def test_caption_stops_before_a_phrase_whose_noun_is_doubted_or_missing(written, kept):
     assert VOCABULARY.decode(grounding().trimmed(VOCABULARY.encode(written.split()))) == kept
 
 
@@ -87,6 +88,16 @@ def test_a_worn_view_asks_more_of_cocos_objects():
         return grounding.penalties(True)[-1]
 
     assert penalty(view=0.01) == 0 < penalty(view=0.5)
+
+
+def test_a_tag_bears_out_its_plural_and_no_thing_is_named_in_both_forms():
+    nouns = ["bench", "benches", "knife", "knives"]
+    vocabulary = Vocabulary.of(nouns, things=nouns)
+    penalties = Grounding(vocabulary, np.ones(8, np.float32), [Tag("bread knife", 0.9)]).penalties
+    assert (penalties(True)[4:] == 0).tolist() == [False, False, True, True]
+    bench, benches, _, knives = vocabulary.encode(nouns)
+    rules = search_rules(vocabulary, 3, 0.4)
+    assert [rules.may_follow((bench,), word) for word in (benches, knives)] == [False, True]
 
 
 def test_article_fits_the_next_word():

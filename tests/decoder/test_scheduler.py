@@ -1,4 +1,5 @@
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
@@ -23,12 +24,16 @@ def step(words, states, photos):
     return best, np.take_along_axis(odds, best, -1), states
 
 
+def bound(model):
+    return lambda *buffers: partial(model, *buffers)
+
+
 def start(photo):
     return Start(photo, np.zeros((1, 1), int), [np.array([photo])])
 
 
 def alone(photo):
-    flight = Flight(step, RULES, seats=1)
+    flight = Flight(bound(step), RULES, seats=1)
     flight.admit(*start(photo))
     while not (ended := flight.step()):
         pass
@@ -50,7 +55,7 @@ class Gate:
 
 def held(seats=64, limit=256):
     gate = Gate()
-    scheduler = Scheduler(gate, RULES, seats, limit)
+    scheduler = Scheduler(bound(gate), RULES, seats, limit)
     first = scheduler.submit(lambda: start(0))
     assert gate.reached.wait(30)
     return gate, scheduler, first
@@ -59,7 +64,7 @@ def held(seats=64, limit=256):
 @settings(max_examples=30)
 @given(st.lists(st.integers(0, 4), min_size=1, max_size=20), st.integers(1, 6))
 def test_sentence_does_not_depend_on_batch_mates_or_arrival(gaps, seats):
-    flight, ended = Flight(step, RULES, seats), []
+    flight, ended = Flight(bound(step), RULES, seats), []
     for photo, gap in enumerate(gaps):
         while flight.full or (flight and gap > 0):
             ended += flight.step()
@@ -110,7 +115,7 @@ def test_decoder_outlives_a_failed_step():
             raise faults.pop()
         return step(*inputs)
 
-    scheduler = Scheduler(flaky, RULES, seats=4)
+    scheduler = Scheduler(bound(flaky), RULES, seats=4)
     assert isinstance(scheduler.submit(lambda: start(0)).exception(30), RuntimeError)
     assert scheduler.submit(lambda: start(0)).result(30) == (0, alone(0))
     scheduler.close()

@@ -1,14 +1,9 @@
-import asyncio
-import threading
 
 import numpy as np
 import pytest
 import timm
 import torch
 from support.models import SAMPLES, features_of, pixels_of, real_encoder
-
-from lifelog.errors import UnavailableError
-from lifelog.runtimes.workers import Workers
 
 
 async def test_one_pass_gives_both_maps_and_a_unit_vector():
@@ -43,15 +38,3 @@ async def test_text_vector_does_not_depend_on_its_batch_mates():
         (alone,) = await real_encoder().embed([text])
         assert alone.values @ vector.values == pytest.approx(1, abs=1e-4)
     assert together[0].values @ together[1].values < 0.95
-
-
-async def test_full_queue_refuses_until_there_is_room():
-    workers, go = Workers("encoder", threads=1, limit=1), threading.Event()
-    first = asyncio.create_task(workers.run(lambda: go.wait(30)))
-    await asyncio.sleep(0)
-    with pytest.raises(UnavailableError, match="queue is full"):
-        await workers.run(int)
-    go.set()
-    assert await first
-    assert await workers.run(int) == 0
-    workers.close()

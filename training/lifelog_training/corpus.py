@@ -13,9 +13,8 @@ from torch import Tensor
 from lifelog.models import backbone
 from lifelog.models.reads import Reads
 from lifelog.models.vocabulary import DANGLING, Vocabulary
-from lifelog.models.words import words_of
+from lifelog.models.words import base_forms, words_of
 from lifelog_training.concepts.choose import listed
-from lifelog_training.concepts.mentions import base_forms
 from lifelog_training.consensus import openings
 from lifelog_training.datasets import Example
 from lifelog_training.imagined import Imagination, ImaginedTags

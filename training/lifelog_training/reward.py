@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from lifelog.models.vocabulary import END, Vocabulary
-from lifelog_training.concepts.mentions import base_forms
 
 Sentence = tuple[int, ...]
 
@@ -32,12 +31,7 @@ class Reward:
             seen.update({gram for sentence in group for gram in _grams(sentence)})
         self._rarest = math.log(max(photos, 1))
         self._rarity = {gram: self._rarest - math.log(n) for gram, n in seen.items() if n > 1}
-        ids = vocabulary.ids
-        self._things = {
-            word: next((ids[form] for form in reversed(base_forms(text)) if form in ids), word)
-            for word, text in enumerate(vocabulary.words)
-            if vocabulary.things[word]
-        }
+        self._things = {word: vocabulary.ids[one] for word, one in vocabulary.singulars().items()}
 
     def __call__(
         self, sentences: Sequence[Sentence], references: Sequence[Sentence]

@@ -21,7 +21,7 @@ class Memory(NamedTuple):
     gist: Tensor
     tags: Tensor | None = None
     tag_keys: Tensor | None = None
-    regions: Tensor | None = None  # a training sentence may come without a photo
+    regions: Tensor | None = None  # bytes, until `projected`; a training sentence may have none
     region_keys: Tensor | None = None
 
 
@@ -88,6 +88,17 @@ class Captioner(nn.Module):
         cell = self.to_state(gist)[:, None]
         return memory, torch.cat([cell.tanh() / 2, cell], -1)
 
+    def projected(self, regions: Tensor) -> Tensor:
+        """What each region would add to the context, were all the attention on it.
+
+        A search reads these at every word, and they are half the size of the regions as floats.
+        Training has no use for them, since dropout comes between the attention and this layer.
+        """
+        counts = rows(self.from_region, regions.type_as(self.region_mean))
+        centred = counts - self.from_region(self.region_mean[None] / REGION_STEP)
+        projected: Tensor = (centred * REGION_STEP + self.from_region.bias) / 4
+        return projected
+
     def step(self, memory: Memory, word: Tensor, state: Tensor) -> tuple[Tensor, ...]:
         """Read the embedded last word.
 
@@ -103,8 +114,10 @@ class Captioner(nn.Module):
         if memory.regions is not None and memory.region_keys is not None:
             attention.append((for_regions @ memory.region_keys.mT).softmax(-1))
             region = attention[1] @ memory.regions.to(word.dtype)
-            region = self.drop(region * REGION_STEP - self.region_mean)
-            context = context + rows(self.from_region, region) / 4
+            if not memory.regions.is_floating_point():
+                centred = self.drop(region * REGION_STEP - self.region_mean)
+                region = rows(self.from_region, centred) / 4
+            context = context + region
         context = (context / 2).tanh()
         hidden, cell = lstm_step(self.gates, context, hidden, cell)
         return torch.cat([hidden, context], -1), torch.cat([hidden, cell], -1), *attention

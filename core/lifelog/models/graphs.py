@@ -93,13 +93,14 @@ class _Writer:
     def __init__(self, weights: Weights, ranges: Ranges, precision: Precision) -> None:
         self._weights = weights
         self._ranges = ranges
-        # A graph with no ranges computes in floats, and its weights shrink only to save memory.
-        self._shrink = precision == "int8" and not ranges
+        # An unmarked layer computes in floats, and its weights shrink only to take less memory.
+        shrunk = ("Gemm",) if ranges else ("Gemm", "Gather")
+        self._shrunk = shrunk if precision == "int8" else ()
         self.nodes: list[NodeProto] = []
         self.constants: Weights = {}
 
     def add(self, node: NodeProto) -> None:
-        limit = EIGHT_BITS if self._shrink and node.op_type in ("Gemm", "Gather") else None
+        limit = EIGHT_BITS if node.op_type in self._shrunk else None
         if node.op_type in ("Conv", "Gemm") and node.input[0] in self._ranges:
             limit = SEVEN_BITS
         if node.op_type == "Gemm" and limit == SEVEN_BITS:

@@ -21,6 +21,8 @@ class Begin(nn.Module):
         self, regions: Tensor, vector: Tensor, tag_words: Tensor, tag_scores: Tensor
     ) -> tuple[Tensor, ...]:
         memory, state = self.captioner.begin(regions, vector, tag_words, tag_scores)
+        if isinstance(self.captioner, Captioner):
+            memory = memory._replace(regions=self.captioner.projected(regions))
         return state, *(part for part in memory if part is not None)
 
 

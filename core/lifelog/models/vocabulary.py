@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lifelog.models.words import MAX_TAG_WORDS, tag_words, words_of
+from lifelog.models.words import MAX_TAG_WORDS, base_forms, tag_words, words_of
 
 MARKS = ("<null>", "<start>", "<end>", "<unknown>")
 NULL, START, END, UNKNOWN = range(len(MARKS))
@@ -39,6 +39,14 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.words)
+
+    def singulars(self) -> dict[int, str]:
+        """For each word that names a thing, its singular, or itself if we know none."""
+        return {
+            id: next((form for form in reversed(base_forms(word)) if form in self.ids), word)
+            for id, word in enumerate(self.words)
+            if self.things[id]
+        }
 
     def encode(self, words: Iterable[str]) -> list[int]:
         return [self.ids.get(word, UNKNOWN) for word in words]

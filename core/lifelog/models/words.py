@@ -5,9 +5,29 @@ from collections.abc import Iterable
 
 MAX_TAG_WORDS = 23
 
+_WORD = re.compile(r"[^\W_]+(?:['-][^\W_]+)*")
+_IRREGULAR = {
+    "men": "man", "women": "woman", "people": "person", "children": "child", "feet": "foot",
+    "teeth": "tooth", "mice": "mouse", "geese": "goose", "oxen": "ox",
+}  # fmt: skip
+_ENDINGS = (
+    ("s", ""),
+    *((f"{end}es", end) for end in ("s", "x", "z", "ch", "sh", "o")),
+    ("ies", "y"),
+    ("ves", "f"),
+    ("ves", "fe"),
+    ("'s", ""),
+)
+
 
 def words_of(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+(?:['-][^\W_]+)*", text.lower().replace("\u2019", "'"))
+    return _WORD.findall(text.lower().replace("\u2019", "'"))
+
+
+def base_forms(word: str) -> list[str]:
+    """The word, then each singular that it might be the plural of."""
+    guesses = [word.removesuffix(old) + new for old, new in _ENDINGS if word.endswith(old)]
+    return [_IRREGULAR.get(word, word), *(guess for guess in guesses if len(guess) > 2)]
 
 
 def tag_words(tags: Iterable[tuple[str, float]]) -> dict[str, float]:

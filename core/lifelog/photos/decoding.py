@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from lifelog.domain import SIDE, Pixels
@@ -20,6 +20,7 @@ from lifelog.photos.limits import MAX_PHOTO_PIXELS, check_size
 
 register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PHOTO_PIXELS
+ImageFile.MAXBLOCK = 2**20  # libjpeg is a fifth faster on a whole photo than on small blocks
 # Pillow warns of damaged metadata, which is ignored here, and of sizes that are refused here.
 warnings.filterwarnings("ignore", module=r"PIL\.")
 

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -55,3 +56,13 @@ class Network:
         if not hasattr(self._own, "request"):
             self._own.request = self._compiled.create_infer_request()
         return tuple(self._own.request.infer(inputs, share_inputs=True).to_tuple())
+
+    def bind(self, *buffers: NDArray[Any]) -> Callable[[], tuple[NDArray[Any], ...]]:
+        """A call that reads these arrays in place, and whose outputs last until the next one.
+
+        To a small network, passing arrays in and out costs as much as running.
+        """
+        request = self._compiled.create_infer_request()
+        for place, buffer in enumerate(buffers):
+            request.set_input_tensor(place, openvino.Tensor(buffer, shared_memory=True))
+        return lambda: tuple(request.infer(share_outputs=True).to_tuple())

@@ -35,7 +35,7 @@ class BeamDecoder:
         weights = cache(lambda: bundle.weights("decoder"))
         self._begin = Network(bundle.build("decoder/begin", weights, settings), streams=1)
         self._step = Network(bundle.build("decoder/step", weights, settings), streams=1)
-        self._scheduler: Scheduler[Grounding] = Scheduler(self._step, writer.rules, SEATS)
+        self._scheduler: Scheduler[Grounding] = Scheduler(self._step.bind, writer.rules, SEATS)
 
     @classmethod
     def load(cls, settings: ModelSettings) -> Self:

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from lifelog.domain import Attention, Tag
 from lifelog.models.vocabulary import START, Vocabulary
 from lifelog.models.words import tag_words, words_of
-from lifelog_decoder.flight import Step
+from lifelog.runtimes.cpu import Network
 
 
 def explain_sentence(
-    step: Step,
+    step: Network,
     state: NDArray[Any],
     memory: Sequence[NDArray[Any]],
     vocabulary: Vocabulary,

@@ -13,11 +13,13 @@ from lifelog_decoder.beam_search import BeamSearch, Rules
 PASS = 8
 
 Ticket = TypeVar("Ticket")
-Step = Callable[..., tuple[NDArray[Any], ...]]
-"""(last words, states, *memory) to (next words, their log probabilities, new states).
+Step = Callable[[], tuple[NDArray[Any], ...]]
+"""Gives the next words, their log probabilities and the new states.
 
 An attention model adds its attention to the tags' words and to the regions.
 """
+Bind = Callable[..., Step]
+"""Makes the step that reads these buffers: the last words, the states, and the memory's parts."""
 
 
 class Flight(Generic[Ticket]):
@@ -26,8 +28,9 @@ class Flight(Generic[Ticket]):
     The taken seats are always the first ones: when a photo leaves, the last one takes its seat.
     """
 
-    def __init__(self, step: Step, rules: Rules, seats: int) -> None:
-        self._step = step
+    def __init__(self, bind: Bind, rules: Rules, seats: int) -> None:
+        self._bind = bind
+        self._steps: dict[range, Step] = {}
         self._rules = rules
         self._seats = seats
         self._buffers: list[NDArray[Any]] = []
@@ -52,7 +55,7 @@ class Flight(Generic[Ticket]):
     def step(self) -> list[tuple[Ticket, tuple[int, ...]]]:
         """Move every photo on by one word. Returns those that ended, with their sentences."""
         for start in range(0, len(self), PASS):
-            self._advance(slice(start, min(start + PASS, len(self))))
+            self._advance(range(start, min(start + PASS, len(self))))
         ended = [(ticket, search.sentence()) for ticket, search in self._seated if search.done]
         self._vacate([search.done for _, search in self._seated])
         return ended
@@ -63,16 +66,21 @@ class Flight(Generic[Ticket]):
         self._vacate(leaving)
         return left
 
-    def _advance(self, seats: slice) -> None:
-        last_words, states, *memory = (buffer[seats] for buffer in self._buffers)
-        words, odds, new_states, *_ = self._step(last_words, states, *memory)
-        for seat, (_, search) in enumerate(self._seated[seats]):
-            offers = zip(words[seat].tolist(), odds[seat].tolist(), strict=True)
-            search.advance([list(zip(*offer, strict=True)) for offer in offers])
-            if not search.done:
-                for place, beam in enumerate(search.beams):
-                    last_words[seat, place] = beam.words[-1]
-                    states[seat, place] = new_states[seat, beam.parent]
+    def _advance(self, seats: range) -> None:
+        rows, width = slice(seats.start, seats.stop), self._rules.width
+        if seats not in self._steps:
+            self._steps[seats] = self._bind(*(buffer[rows] for buffer in self._buffers))
+        words, odds, new_states, *_ = self._steps[seats]()
+        beams = []
+        for (_, search), *offers in zip(
+            self._seated[rows], words.tolist(), odds.tolist(), strict=True
+        ):
+            search.advance([list(zip(*offer, strict=True)) for offer in zip(*offers, strict=True)])
+            beams.append((search.beams * width)[:width])  # spare places are stepped, and ignored
+        last_words, states, *_ = self._buffers
+        last_words[rows] = [[(START, *beam.words)[-1] for beam in own] for own in beams]
+        parents = [[beam.parent for beam in own] for own in beams]
+        states[rows] = new_states[np.arange(len(seats))[:, None], parents]
 
     def _vacate(self, leaving: list[bool]) -> None:
         for seat in reversed(range(len(self))):

@@ -14,7 +14,7 @@ from lifelog.errors import UnavailableError
 from lifelog.metrics import Stage
 from lifelog.runtimes.workers import QUEUE_LIMIT
 from lifelog_decoder.beam_search import Rules
-from lifelog_decoder.flight import Flight, Step
+from lifelog_decoder.flight import Bind, Flight
 
 Note = TypeVar("Note")
 Answer: TypeAlias = Future[tuple[Note, tuple[int, ...]]]
@@ -37,8 +37,8 @@ Begin: TypeAlias = Callable[[], Start[Note]]
 
 
 class Scheduler(Generic[Note]):
-    def __init__(self, step: Step, rules: Rules, seats: int, limit: int = QUEUE_LIMIT) -> None:
-        self._flight: Flight[tuple[Answer[Note], Note]] = Flight(step, rules, seats)
+    def __init__(self, bind: Bind, rules: Rules, seats: int, limit: int = QUEUE_LIMIT) -> None:
+        self._flight: Flight[tuple[Answer[Note], Note]] = Flight(bind, rules, seats)
         self._seats, self._limit = seats, limit
         self._waiting: queue.SimpleQueue[tuple[Begin[Note], Answer[Note]] | None] = (
             queue.SimpleQueue()

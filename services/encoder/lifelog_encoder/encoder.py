@@ -14,7 +14,7 @@ from lifelog.models.settings import ModelSettings
 from lifelog.models.text import TextEmbedder
 from lifelog.runtimes.batched import Batched
 from lifelog.runtimes.cpu import Network, cores
-from lifelog.runtimes.workers import Workers
+from lifelog.runtimes.workers import IN_A_ROW, Workers, one_by_one
 
 
 def image_tower_file(bundle: Bundle, settings: ModelSettings) -> Path:
@@ -31,11 +31,11 @@ class TextEncoder:
         self._bundle = Bundle(settings.bundle)
         self._lineage = self._bundle.lineage
         # A queue of their own, so that a search never waits behind a backlog of photos.
-        self._texts = Workers("text encoder", threads=1)
+        self._texts = Workers("text encoder", one_by_one(self._vectors))
         self._embedder: TextEmbedder | None = None
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
-        return await self._texts.run(lambda: self._vectors(texts))
+        return await self._texts(texts)
 
     def warm_text(self) -> None:
         """Otherwise the text tower waits for its first use."""
@@ -61,7 +61,7 @@ class ResNetEncoder(TextEncoder):
         super().__init__(settings)
         model = image_tower_file(self._bundle, settings)
         self.image_tower = Network(model, cores(settings), batch=1)
-        self._photos = Workers("encoder", cores(settings))
+        self._photos = Workers("encoder", one_by_one(self.features), IN_A_ROW, cores(settings))
 
     @classmethod
     def load(cls, settings: ModelSettings, *, text: bool = True) -> Self:
@@ -73,7 +73,7 @@ class ResNetEncoder(TextEncoder):
         return encoder
 
     async def encode(self, pixels: Pixels) -> Features:
-        return await self._photos.run(lambda: self.features(pixels))
+        return await self._photos(pixels)
 
     def close(self) -> None:
         self._photos.close()

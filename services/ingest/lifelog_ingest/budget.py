@@ -11,7 +11,7 @@ class Budget:
 
     def __init__(self, total: int, holders: int) -> None:
         self._total = self._free = total
-        self._least = total // holders
+        self.least = total // holders
         self._waiting: deque[tuple[int, asyncio.Future[None]]] = deque()
 
     async def take(self, size: int) -> None:
@@ -40,7 +40,7 @@ class Budget:
             self.give_back(size)
 
     def _cost(self, size: int) -> int:
-        return min(max(size, self._least), self._total)
+        return min(max(size, self.least), self._total)
 
     def _admit(self) -> None:
         while self._waiting:

@@ -9,7 +9,6 @@ from lifelog.errors import BadPhotoError, Flaw
 from lifelog.metrics import SECONDS, Stage
 
 ADMISSION = Stage("ingest")
-IMAGE_DECODER = Stage("image decoder")
 
 PHOTOS = Counter("lifelog_ingest_photos", "Photos, by what became of them.", ["outcome"])
 IN_FLIGHT = Gauge("lifelog_ingest_photos_in_flight", "Photos that have arrived and not ended.")

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
@@ -20,6 +19,7 @@ from lifelog.photos.capture_time import capture_time
 from lifelog.photos.decoding import Decoded, Photo
 from lifelog.photos.unusable import why_unusable
 from lifelog.photos.zones import parse_zone
+from lifelog.runtimes.workers import IN_A_ROW, Workers, one_by_one
 from lifelog.stages import Recorder
 from lifelog_ingest import metrics
 from lifelog_ingest.budget import Budget
@@ -31,6 +31,7 @@ from lifelog_ingest.suspects import Suspects
 MAX_NAME_LENGTH = 255
 MAX_BYTES_IN_FLIGHT = 256 * 2**20
 _MAX_DECODE_THREADS = 8
+_HASHED_IN_PLACE = 2**19  # bytes that take less time to hash than to hand to a thread
 
 log = structlog.get_logger()
 
@@ -54,15 +55,15 @@ class Pipeline:
         self._zone = parse_zone(settings.time_zone) if settings.time_zone else None
         # Unlike the standard library's count, this one heeds a container's CPU limit.
         threads = min(cpu_count(), _MAX_DECODE_THREADS)
-        self._threads = ThreadPoolExecutor(threads, "decode")
-        self._decoding = Budget(settings.decode_memory_mb * 2**20, 2 * threads)
+        self._look_at = Workers("image decoder", one_by_one(_look_at), IN_A_ROW, threads)
+        self._decoding = Budget(settings.decode_memory_mb * 2**20, 2 * IN_A_ROW * threads)
         self._suspects = Suspects(settings.data_dir / "decoding")
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.room = Budget(MAX_BYTES_IN_FLIGHT, settings.photos_in_flight)
         """A route that can wait to read a photo takes its size from this before `accept`."""
 
     async def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._look_at.close()
         await self._suspects.close()
 
     async def known(self, wearer: str, sha256: str) -> Recorded | None:
@@ -135,12 +136,14 @@ class Pipeline:
     async def _decode(
         self, data: bytes, sha256: str, *, suspect: bool
     ) -> tuple[Decoded, Unusable | None]:
-        in_thread = partial(asyncio.get_running_loop().run_in_executor, self._threads)
-        with metrics.IMAGE_DECODER.job() as job:
-            async with self._suspects.decoding(sha256, data, suspect=suspect):
-                photo = await in_thread(Photo, data)
-                async with self._decoding.holding(photo.decoded_bytes):
-                    return await in_thread(job.starting(partial(_look_at, photo)))
+        async with self._suspects.decoding(sha256, data, suspect=suspect):
+            allowed = self._decoding.least
+            while True:
+                async with self._decoding.holding(allowed):
+                    seen = await self._look_at(data, allowed)
+                if not isinstance(seen, int):
+                    return seen
+                allowed = seen
 
 
 def rejection(sha256: str, error: BadPhotoError) -> Receipt:
@@ -149,10 +152,17 @@ def rejection(sha256: str, error: BadPhotoError) -> Receipt:
 
 
 async def _sha256(data: bytes) -> str:
-    return await asyncio.to_thread(lambda: hashlib.sha256(data).hexdigest())
+    small = len(data) <= _HASHED_IN_PLACE
+    return (
+        hashlib.sha256(data) if small else await asyncio.to_thread(hashlib.sha256, data)
+    ).hexdigest()
 
 
-def _look_at(photo: Photo) -> tuple[Decoded, Unusable | None]:
+def _look_at(data: bytes, allowed_bytes: int) -> tuple[Decoded, Unusable | None] | int:
+    """For a photo that needs more memory than is allowed, only how much."""
+    photo = Photo(data)
+    if photo.decoded_bytes > allowed_bytes:
+        return photo.decoded_bytes
     decoded = photo.decode()
     return decoded, why_unusable(decoded.pixels)
 

@@ -14,7 +14,7 @@ from lifelog.models.odds import probability
 from lifelog.models.text import TextEmbedder
 from lifelog.runtimes.batched import Batched
 from lifelog.runtimes.cpu import Network, cores
-from lifelog.runtimes.workers import Workers
+from lifelog.runtimes.workers import IN_A_ROW, Workers, one_by_one
 from lifelog_tagger.concepts import Concepts, read_names
 from lifelog_tagger.picker import Picker
 from lifelog_tagger.settings import TaggerSettings
@@ -46,7 +46,7 @@ class ConceptTagger:
         self.names, self.model = concepts.names, concepts.model
         self._bundle, self._pick = concepts.bundle, Picker(concepts)
         self._network = Network(scorer_file(concepts, settings), cores(settings), batch=1)
-        self._workers = Workers("tagger", cores(settings))
+        self._workers = Workers("tagger", one_by_one(self.tagging), IN_A_ROW, cores(settings))
 
     @classmethod
     def load(cls, settings: TaggerSettings) -> Self:
@@ -56,7 +56,7 @@ class ConceptTagger:
         return tagger
 
     async def tag(self, pixels: Pixels, features: Features) -> Tagging:
-        return await self._workers.run(lambda: self.tagging(features))
+        return await self._workers(features)
 
     def close(self) -> None:
         self._workers.close()

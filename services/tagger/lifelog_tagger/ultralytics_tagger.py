@@ -15,7 +15,7 @@ from PIL import Image
 from lifelog.domain import SIDE, Box, Features, Pixels, Tag, Tagging
 from lifelog.errors import ModelError
 from lifelog.runtimes.batched import Batched
-from lifelog.runtimes.workers import Workers
+from lifelog.runtimes.workers import Workers, one_by_one
 from lifelog.settings import Settings
 
 _MAX_TAGS = 20
@@ -30,7 +30,7 @@ class UltralyticsTagger:
     def __init__(self, model: Any, name: str) -> None:
         self._model = model
         self._name = name
-        self._worker = Workers("tagger", threads=1)  # a model's predictor is not thread-safe
+        self._worker = Workers("tagger", one_by_one(self._tag))  # a predictor is not thread-safe
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -39,7 +39,7 @@ class UltralyticsTagger:
 
     async def tag(self, pixels: Pixels, features: Features) -> Tagging:
         _check_sent(pixels)
-        return await self._worker.run(lambda: self._tag(pixels))
+        return await self._worker(pixels)
 
     def close(self) -> None:
         self._worker.close()

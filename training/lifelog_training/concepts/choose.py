@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from lifelog.models.tokens import TextReader
-from lifelog.models.words import words_of
-from lifelog_training.concepts.mentions import base_forms, mentions
+from lifelog.models.words import base_forms, words_of
+from lifelog_training.concepts.mentions import mentions
 from lifelog_training.concepts.wordnet import Synset, WordNet
 
 SIZE = 9120

@@ -2,20 +2,9 @@
 
 from collections.abc import Container, Iterator
 
-from lifelog.models.words import words_of
+from lifelog.models.words import base_forms, words_of
 
-_IRREGULAR = {
-    "men": "man", "women": "woman", "people": "person", "children": "child", "feet": "foot",
-    "teeth": "tooth", "mice": "mouse", "geese": "goose", "oxen": "ox",
-}  # fmt: skip
-_ENDINGS = (("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe"), ("'s", ""))
 _LONGEST_NAME = 3
-
-
-def base_forms(word: str) -> list[str]:
-    """The word, then each singular that it might be the plural of."""
-    guesses = [word.removesuffix(old) + new for old, new in _ENDINGS if word.endswith(old)]
-    return [_IRREGULAR.get(word, word), *(guess for guess in guesses if len(guess) > 2)]
 
 
 def mentions(sentence: str, names: Container[str], *, nested: bool = True) -> Iterator[str]:

@@ -9,6 +9,8 @@ from lifelog_search.index.probe import Candidate, Probe, Rank
 from lifelog_search.index.stored import Change, Note, Position, StoredEntry
 
 SCAN_PAGE = 500
+MAX_BATCH = 256  # calls that share one trip to storage
+MAX_WAITING = 10_000
 FOREIGN_CURSOR = "the cursor is not from this log: sync again without one"
 
 

@@ -15,9 +15,9 @@ from urllib.parse import urlencode
 from elastic_transport import AsyncTransport, TransportError
 from elastic_transport.client_utils import url_to_node_config
 
+from lifelog.batching import Batcher
 from lifelog.errors import LifelogError, UnavailableError
-from lifelog_search.index.batching import Batcher
-from lifelog_search.index.contract import SCAN_PAGE
+from lifelog_search.index.contract import MAX_BATCH, MAX_WAITING, SCAN_PAGE
 from lifelog_search.index.elastic.settings import ElasticsearchSettings
 from lifelog_search.index.records import Json
 
@@ -51,8 +51,8 @@ class Cluster:
         self._transport = AsyncTransport([node.replace(headers=headers)], max_retries=0)
         # It logs URLs and bodies, which hold wearer ids and captions.
         logging.getLogger("elastic_transport").setLevel(logging.CRITICAL)
-        self._writes = Batcher("index writes", self._bulk)
-        self._reads = Batcher("index reads", self._mget)
+        self._writes = Batcher("index writes", self._bulk, MAX_BATCH, MAX_WAITING)
+        self._reads = Batcher("index reads", self._mget, MAX_BATCH, MAX_WAITING)
         self._last_stamp = 0
 
     async def request(

@@ -9,8 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
+from lifelog.batching import Batcher
 from lifelog.errors import LifelogError, UnavailableError
-from lifelog_search.index.batching import Batcher
+from lifelog.runtimes.workers import Workers, one_by_one
+from lifelog_search.index.contract import MAX_BATCH, MAX_WAITING
 
 T = TypeVar("T")
 Job = Callable[[sqlite3.Connection], T]
@@ -31,7 +33,10 @@ class Database:
         self._path = path
         self._writer = ThreadPoolExecutor(1, "index-writer")
         self._readers = ThreadPoolExecutor(_READERS, "index-reader")
-        self._commits: Batcher[Job[Any], Any] = Batcher("index writes", self._commit)
+        self._commits = Batcher[Job[Any], Any]("index writes", self._commit, MAX_BATCH, MAX_WAITING)
+        self._lookups = Workers[Any](
+            "index reads", one_by_one(self._run), MAX_BATCH, 1, MAX_WAITING
+        )
         self._thread = threading.local()
         self._connections: list[sqlite3.Connection] = []
 
@@ -49,6 +54,10 @@ class Database:
     async def read(self, job: Job[T]) -> T:
         return await asyncio.wrap_future(self._readers.submit(self._run, job))
 
+    async def look_up(self, job: Job[T]) -> T:
+        """A read by key. It is shorter than a trip to a thread, so those that wait share one."""
+        return cast(T, await self._lookups(job))
+
     async def write(self, job: Job[T]) -> T:
         """Run the job in a transaction shared with those that wait beside it."""
         return cast(T, await self._commits.submit(job))
@@ -62,6 +71,7 @@ class Database:
         await asyncio.to_thread(self._close)
 
     def _close(self) -> None:
+        self._lookups.close()
         self._readers.shutdown()
         self._writer.shutdown()
         for connection in self._connections:

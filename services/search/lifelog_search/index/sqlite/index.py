@@ -16,7 +16,7 @@ from lifelog_search.index.probe import Candidate, Probe, Rank
 from lifelog_search.index.records import stored_entry
 from lifelog_search.index.sqlite import writes
 from lifelog_search.index.sqlite.columns import ColumnCache
-from lifelog_search.index.sqlite.database import Database, transaction
+from lifelog_search.index.sqlite.database import Database, Job, transaction
 from lifelog_search.index.sqlite.notes import SqliteNotes
 from lifelog_search.index.stored import Change, Position, StoredEntry
 
@@ -39,7 +39,8 @@ class SqliteIndex(Index):
         return await self._database.write(lambda db: [writes.create(db, one) for one in entries])
 
     async def get(self, wearer: str, ids: Collection[str]) -> dict[str, StoredEntry]:
-        found = await self._select(f"wearer = ? AND id {_AMONG}", wearer, json.dumps(list(ids)))
+        job = _selecting(f"wearer = ? AND id {_AMONG}", wearer, json.dumps(list(ids)))
+        found = await self._database.look_up(job)
         return {stored.entry.id: stored for stored in found}
 
     async def update(self, stored: StoredEntry) -> bool:
@@ -148,8 +149,11 @@ class SqliteIndex(Index):
         await self._database.close()
 
     async def _select(self, where: str, *values: object) -> list[StoredEntry]:
-        sql = f"{_SELECT} WHERE {where}"
-        return await self._database.read(lambda db: [_stored(r) for r in db.execute(sql, values)])
+        return await self._database.read(_selecting(where, *values))
+
+
+def _selecting(where: str, *values: object) -> Job[list[StoredEntry]]:
+    return lambda db: [_stored(row) for row in db.execute(f"{_SELECT} WHERE {where}", values)]
 
 
 def _stored(row: Any) -> StoredEntry:

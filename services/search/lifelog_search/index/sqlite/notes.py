@@ -16,9 +16,8 @@ class SqliteNotes:
         self._database = database
 
     async def get(self, wearer: str, keys: Collection[str]) -> dict[str, Note]:
-        rows = await self._read(
-            f"SELECT key, body, version FROM notes WHERE {_THOSE}", wearer, json.dumps(list(keys))
-        )
+        sql, listed = f"SELECT key, body, version FROM notes WHERE {_THOSE}", json.dumps(list(keys))
+        rows = await self._database.look_up(lambda db: db.execute(sql, (wearer, listed)).fetchall())
         return {key: Note(body, version) for key, body, version in rows}
 
     async def put(self, wearer: str, bodies: Mapping[str, str]) -> None:
