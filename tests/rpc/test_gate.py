@@ -2,6 +2,7 @@ import asyncio
 import contextlib
 import itertools
 import time
+from datetime import timedelta
 
 import grpc
 import pytest
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from support.reflection import status_of
 
 from lifelog.errors import RateLimitedError, UnauthenticatedError, UnavailableError
-from lifelog.rpc import guard, rates
+from lifelog.rpc import auth, guard, rates
 from lifelog.rpc.limits import MAX_MESSAGE_BYTES
 from lifelog.rpc.rates import RateLimiter
 from lifelog.wearers import Standing
@@ -108,6 +109,16 @@ async def test_token_may_keep_its_files_line_ending(start, who, token_for):
 async def test_client_waits_out_a_limit_that_it_barely_passes(start, who, token_for):
     server = await start(rate_limit=5, rate_burst=1)
     assert [(await who(server.address, token_for())).wearer for _ in range(3)] == ["me"] * 3
+
+
+async def test_token_that_has_been_accepted_still_expires(start, who, authority, monkeypatch):
+    monkeypatch.setattr(auth, "_CLOCK_SKEW", timedelta())
+    address = (await start()).address
+    token = authority.issue(auth.Principal("me", auth.OWNER_SCOPES), timedelta(seconds=3))
+    assert (await who(address, token)).wearer == "me"
+    await asyncio.sleep(3)
+    with pytest.raises(UnauthenticatedError, match="expired"):
+        await who(address, token)
 
 
 async def test_revocation_voids_earlier_tokens_only(start, who, token_for):

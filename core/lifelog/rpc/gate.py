@@ -1,10 +1,11 @@
 """Whether a call may begin: its token, scope and peer, and its wearer's standing and rate."""
 
 import asyncio
+import time
 from contextlib import AbstractContextManager, nullcontext
 
 import jwt
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 
 from lifelog import wearers
 from lifelog.errors import PermissionDeniedError, UnauthenticatedError
@@ -15,6 +16,7 @@ from lifelog.rpc.tls import INTERNAL_NAME
 from lifelog.settings import ServerSettings
 
 _MAX_STANDINGS = 100_000
+_MAX_OWN_TOKENS = 1024
 
 
 class Gate:
@@ -28,6 +30,8 @@ class Gate:
             RateLimiter(settings.rate_limit, settings.rate_burst) if settings.rate_limit else None
         )
         self._wearers = known
+        # A service sends one token with every photo, and checking it is a tenth of the call.
+        self._own_tokens: LRUCache[str, Principal] = LRUCache(_MAX_OWN_TOKENS)
         # Holding the reading itself lets calls share it, and dates it from when it began.
         self._standings: TTLCache[str, asyncio.Task[wearers.Standing]] = TTLCache(
             _MAX_STANDINGS, wearers.STANDING_SECONDS
@@ -65,6 +69,8 @@ class Gate:
             raise UnauthenticatedError("the token has been revoked")
 
     async def _verify(self, token: str) -> Principal:
+        if (known := self._own_tokens.get(token)) and time.time() < known.expire_time:
+            return known
         try:
             header = jwt.get_unverified_header(token)
         except jwt.InvalidTokenError:
@@ -72,7 +78,8 @@ class Gate:
         # The header only picks the verifier. Each holds to its own algorithms and keys.
         if self._provider and header.get("alg") != Authority.ALGORITHM:
             return await self._provider.verify(token, header.get("kid"))
-        return self._authority.verify(token)
+        self._own_tokens[token] = principal = self._authority.verify(token)
+        return principal
 
 
 def _bearer_token(context: Context) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import grpc
 
 from lifelog.domain import Caption, Features, Pixels, Tag, Tagging, Vector
-from lifelog.rpc.conversions import caption_from_proto, tag_to_proto, tagging_from_proto
+from lifelog.rpc.conversions import caption_from_proto, tagging_from_proto, tags_to_proto
 from lifelog.rpc.status import translated_errors
 from lifelog.rpc.tensors import (
     CELLS_SHAPE,
@@ -74,7 +74,7 @@ class DecoderClient:
         request = CaptionRequest(
             regions=tensor_to_proto(features.regions),
             vector=vector_to_proto(features.vector),
-            tags=map(tag_to_proto, tags),
+            tags=tags_to_proto(tags),
             explain=explain,
         )
         with translated_errors():

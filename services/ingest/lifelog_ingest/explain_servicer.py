@@ -2,7 +2,7 @@
 
 from lifelog.describe import Describer
 from lifelog.rpc.auth import Context, Scope, current_wearer, requires
-from lifelog.rpc.conversions import caption_to_proto, tag_to_proto, unusable_to_proto
+from lifelog.rpc.conversions import caption_to_proto, tags_to_proto, unusable_to_proto
 from lifelog.v1 import explain_pb2 as pb
 from lifelog.v1.explain_pb2_grpc import ExplainServiceServicer
 from lifelog_ingest.pipeline import Pipeline
@@ -22,5 +22,5 @@ class ExplainServicer(ExplainServiceServicer):
         description = await self._describer.describe(decoded.pixels, explain=True)
         return pb.ExplainResponse(
             caption=caption_to_proto(description.caption),
-            tags=map(tag_to_proto, description.tagging.tags),
+            tags=tags_to_proto(description.tagging.tags),
         )

@@ -7,7 +7,7 @@ from itertools import compress
 
 from lifelog.errors import InvalidInputError
 from lifelog.rpc.auth import Context, Scope, current_wearer, requires
-from lifelog.rpc.conversions import tag_to_proto, timestamp_to_proto
+from lifelog.rpc.conversions import tags_to_proto, timestamp_to_proto
 from lifelog.v1 import diary_pb2 as pb
 from lifelog.v1 import diary_pb2_grpc
 from lifelog_search.diary.counts import count
@@ -95,7 +95,7 @@ def _event_message(event: Event) -> pb.Event:
         entry_ids=[stored.entry.id for stored in event.entries],
         kept_entry_ids=[stored.entry.id for stored in event.entries if stored.retention.kept],
         photo_entry_ids=[stored.entry.id for stored in event.entries if stored.retention.has_photo],
-        summary_tags=map(tag_to_proto, event.typical.sure_tags),
+        summary_tags=tags_to_proto(event.typical.sure_tags),
     )
 
 

@@ -7,7 +7,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from lifelog.errors import InvalidInputError
 from lifelog.rpc.conversions import (
     caption_to_proto,
-    tag_to_proto,
+    tags_to_proto,
     time_source_to_proto,
     timestamp_to_proto,
     unusable_to_proto,
@@ -37,7 +37,7 @@ def entry_message(stored: StoredEntry) -> pb.Entry:
         caption=stored.caption,
         corrected=stored.corrected_caption is not None,
         model_caption=caption_to_proto(entry.description.caption) if entry.description else None,
-        tags=map(tag_to_proto, stored.tags),
+        tags=tags_to_proto(stored.tags),
         unusable=unusable_to_proto(entry.unusable),
         has_photo=retention.has_photo,
         kept=retention.kept,
