@@ -9,7 +9,7 @@ from datetime import date, datetime, time, timedelta
 from lifelog_search.diary.events import split_events
 from lifelog_search.index.filters import Filter
 from lifelog_search.index.stored import StoredEntry
-from lifelog_search.query.words import stems
+from lifelog_search.query.words import terms_of
 
 _TAGS = 5
 _TAG_SHARE = 0.25
@@ -50,7 +50,7 @@ def _event(entries: Sequence[StoredEntry]) -> Event:
 
 def _most_typical(entries: Sequence[StoredEntry]) -> StoredEntry:
     """What many frames agree on is rarely a mistake. The wearer's own words come first."""
-    words = [set(stems(stored.caption or "")) for stored in entries]
+    words = [terms_of(stored.caption or "") for stored in entries]
     support = Counter(word for said in words for word in said)
 
     def merit(place: int) -> tuple[bool, float]:

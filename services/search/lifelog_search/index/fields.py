@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lifelog_search.index.filters import Filter
 from lifelog_search.index.probe import baseline_points, code_of
 from lifelog_search.index.stored import WORDED_TAG, StoredEntry
-from lifelog_search.query.words import stems
+from lifelog_search.query.words import terms_of
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAY_US = 86_400_000_000
@@ -32,8 +32,8 @@ class Fields(NamedTuple):
 def fields_of(stored: StoredEntry) -> Fields:
     entry, time = stored.entry, stored.entry.capture_time
     vector = entry.description.vector if entry.description else None
-    terms = set(stems(stored.caption or ""))
-    terms.update(*(stems(tag.name) for tag in stored.tags if tag.score >= WORDED_TAG))
+    terms = set(terms_of(stored.caption or ""))
+    terms.update(*(terms_of(tag.name) for tag in stored.tags if tag.score >= WORDED_TAG))
     terms.update(tag_term(tag.name) for tag in stored.sure_tags)
     return Fields(
         capture_us=microseconds(time),

@@ -5,13 +5,12 @@ of other wearers, is the same on either index, and holds still while an app page
 """
 
 import math
-from functools import lru_cache
 from typing import Protocol
 
 from lifelog.domain import Vector
 from lifelog_search.index.probe import Probe
 from lifelog_search.index.stored import WORDED_TAG, StoredEntry
-from lifelog_search.query.words import stems, words
+from lifelog_search.query.words import stems, terms_of, words
 
 MAX_TERMS = 32
 
@@ -50,10 +49,10 @@ class TextRanking:
 
     def score(self, stored: StoredEntry) -> float | None:
         wanted = len(self._terms)
-        in_caption = self._terms & _terms_of(stored.caption or "")
+        in_caption = self._terms & terms_of(stored.caption or "")
         in_tags: dict[str, float] = {}
         for tag in stored.tags:
-            for term in self._terms & _terms_of(tag.name):
+            for term in self._terms & terms_of(tag.name):
                 in_tags[term] = max(tag.score, in_tags.get(term, 0))
         found = len(in_caption.union(term for term in in_tags if in_tags[term] >= WORDED_TAG))
         # Roots, because even a tag near the end of the list says much about which photo is meant.
@@ -72,7 +71,7 @@ class TextRanking:
         return [(w.start, w.end) for w in words(stored.caption or "") if w.stem in self._terms]
 
     def matched_tags(self, stored: StoredEntry) -> list[str]:
-        return [tag.name for tag in stored.sure_tags if self._terms & _terms_of(tag.name)]
+        return [tag.name for tag in stored.sure_tags if self._terms & terms_of(tag.name)]
 
 
 class PhotoRanking:
@@ -94,8 +93,3 @@ def _comparable(vector: Vector | None, stored: StoredEntry) -> tuple[Vector, Vec
     if vector and photo and (photo.space, len(photo.values)) == (vector.space, len(vector.values)):
         return vector, photo
     return None
-
-
-@lru_cache(maxsize=1 << 15)  # the same tags and captions recur all day
-def _terms_of(text: str) -> frozenset[str]:
-    return frozenset(stems(text))

@@ -57,6 +57,11 @@ def stems(text: str) -> list[str]:
     return [word.stem for word in words(text)]
 
 
+@lru_cache(maxsize=1 << 15)  # the same tags and captions recur all day
+def terms_of(text: str) -> frozenset[str]:
+    return frozenset(stems(text))
+
+
 @lru_cache(maxsize=1 << 16)
 def _stem(word: str) -> str:
     decomposed = unicodedata.normalize("NFKD", word).casefold()

@@ -78,11 +78,11 @@ class Forgetter:
         if period := chore.period:
             policy = await self.ledger.change(wearer, lambda policy: policy.with_period(period))
             await self.matchers.discard_others(wearer, policy.rules)
-        ids = set()
+        ids = []  # in order of capture, so that each commit touches few pages
         async for batch in batched(self._doomed(chore)):
             await self.ledger.forget(wearer, [(s.entry.id, s.entry.sha256) for s in batch])
             for stored in batch:
-                ids.add(stored.entry.id)
+                ids.append(stored.entry.id)
                 toll.add(stored)
         await self.erase(wearer, ids)
         if toll.entries or toll.rules or resumed:
@@ -96,7 +96,7 @@ class Forgetter:
         for folder in {photo_folder(wearer, id_) for id_ in ids}:
             async for files in self.photos.walk(folder):
                 await self.photos.delete([f.key for f in files if photo_owner(f.key) in owners])
-        ordered = sorted(ids)
+        ordered = list(ids)
         for start in range(0, len(ordered), BATCH):
             await self.index.delete(wearer, ordered[start : start + BATCH])
 

@@ -23,19 +23,20 @@ class Matchers:
         self._notes = notes
         self._encoder = encoder
         # They lapse because a space that the encoder lacks now may be the one it is moving to.
-        self._cache: TTLCache[tuple[str, tuple[Rule, ...], str], tuple[Matcher, int]] = TTLCache(
-            _CACHED_RULES, ttl=300, getsizeof=lambda value: value[1]
+        self._cache: TTLCache[tuple[str, str], tuple[tuple[Rule, ...], Matcher]] = TTLCache(
+            _CACHED_RULES, ttl=300, getsizeof=lambda value: len(value[0])
         )
 
     async def match(self, rules: tuple[Rule, ...], stored: StoredEntry) -> KeptBy | None:
         """Raises a LifelogError, and so never says no, when a rule cannot be embedded."""
         if not rules:
             return None
-        key = wearer, _, space = stored.entry.wearer, rules, space_of(stored)
-        if (cached := self._cache.get(key)) is None:
+        key = wearer, space = stored.entry.wearer, space_of(stored)
+        # The rules are compared and not hashed, which for a hundred takes longer than matching.
+        if (cached := self._cache.get(key)) is None or cached[0] != rules:
             vectors = await self._vectors(wearer, rules, space) if space else {}
-            cached = self._cache[key] = Matcher(rules, vectors), len(rules)
-        return cached[0].match(stored)
+            cached = self._cache[key] = rules, Matcher(rules, vectors)
+        return cached[1].match(stored)
 
     async def embed(self, wearer: str, rules: Sequence[Rule]) -> None:
         vectors = await self._encoder.embed([prompt(rule) for rule in rules])

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lifelog_search.index.stored import StoredEntry
-from lifelog_search.query.words import stems, words
+from lifelog_search.query.words import terms_of, words
 from lifelog_search.retention.ledger import Rule
 from lifelog_search.retention.state import KeptBy
 
@@ -21,8 +20,8 @@ PARTIAL_LIKENESS = -0.075
 
 # "Dogs and cats" nearly always means either, and reading it as both would destroy photos.
 _ALTERNATIVES = re.compile(r"[,;/&]|\b(?:and|or)\b", re.IGNORECASE)
-_FILLER = frozenset(
-    stems("all always anything anytime every everything keep moment something time whenever")
+_FILLER = terms_of(
+    "all always anything anytime every everything keep moment something time whenever"
 )
 
 
@@ -42,26 +41,26 @@ class Matcher:
             (rule, terms)
             for rule in rules
             for part in _ALTERNATIVES.split(rule.text)
-            if (terms := _terms(part) & _rule_terms(rule.text))
+            if (terms := terms_of(part) & _rule_terms(rule.text))
         ]
         self._placed = [rule for rule in rules if rule.id in vectors]
         self._matrix = np.array([vectors[rule.id] for rule in self._placed], np.float32)
 
     def match(self, stored: StoredEntry) -> KeptBy | None:
         """The rule with the plainest evidence: the caption, then tags, then likeness."""
-        said = _terms(stored.caption or "")
+        said = terms_of(stored.caption or "")
         return self._by_words(stored, said) or self._by_likeness(stored, said)
 
     def _by_words(self, stored: StoredEntry, said: frozenset[str]) -> KeptBy | None:
         tags = [tag for tag in stored.tags if tag.score >= TAG_SCORE]
-        seen = said.union(*(_terms(tag.name) for tag in tags))
+        seen = said.union(*(terms_of(tag.name) for tag in tags))
         found = [(rule, terms - said) for rule, terms in self._worded if terms <= seen]
         if not found:
             return None
         rule, tagged = min(found, key=lambda pair: len(pair[1]))
         if not tagged:
             return KeptBy(rule.id, rule.text, "the caption names it")
-        best = {next(tag for tag in tags if term in _terms(tag.name)) for term in tagged}
+        best = {next(tag for tag in tags if term in terms_of(tag.name)) for term in tagged}
         names = ", ".join(f"{tag.name} ({tag.score:.2f})" for tag in tags if tag in best)
         return KeptBy(rule.id, rule.text, f"tagged {names}")
 
@@ -70,7 +69,9 @@ class Matcher:
             return None
         vector = stored.entry.description.vector
         likeness = self._matrix @ vector.values - vector.baseline
-        sure = said.union(*(_terms(tag.name) for tag in stored.sure_tags))
+        if likeness.max() < PARTIAL_LIKENESS:
+            return None
+        sure = said.union(*(terms_of(tag.name) for tag in stored.sure_tags))
         for place in np.argsort(-likeness):
             rule = self._placed[place]
             if likeness[place] >= LIKENESS:
@@ -83,9 +84,4 @@ class Matcher:
 
 
 def _rule_terms(text: str) -> frozenset[str]:
-    return _terms(text) - _FILLER or _terms(text)
-
-
-@lru_cache(maxsize=1 << 14)
-def _terms(text: str) -> frozenset[str]:
-    return frozenset(stems(text))
+    return terms_of(text) - _FILLER or terms_of(text)

@@ -55,10 +55,9 @@ def update(db: Connection, stored: StoredEntry) -> bool:
 
 
 def delete(db: Connection, wearer: str, ids: Collection[str]) -> None:
-    for entry_id in ids:
-        row, body, _, terms = _find(db, wearer, entry_id)
-        if body is None:
-            continue
+    found = [(*_find(db, wearer, entry_id), entry_id) for entry_id in set(ids)]
+    # In order of row, since FTS5 writes out a segment whenever a row is lower than the last.
+    for row, body, _, terms, entry_id in sorted(one for one in found if one[1] is not None):
         change, _ = _advance(db, wearer)
         db.execute(_DROP_WORDS, (row, terms))
         db.execute("DELETE FROM bodies WHERE body = ?", (body,))
