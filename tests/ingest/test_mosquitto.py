@@ -216,6 +216,25 @@ async def test_retained_photo_is_taken_once(broker, replica, publish, log):
     assert log.names == ["02"]
 
 
+async def test_broker_keeps_no_copy_of_a_retained_photo(
+    broker, replica, publish, log, port, tmp_path
+):
+    login = "-h", "127.0.0.1", "-p", port, "-u", "ingest-1", "-P", "pw"
+    look = "mosquitto_sub", *login, "-t", "lifelog/v1/+/photos/+", "-F", "%t", "-W", 1
+    rejected = "lifelog_ingest_photos_total", {"outcome": "rejected"}
+    before = REGISTRY.get_sample_value(*rejected)
+    with broker(), (tmp_path / "held").open("w") as held:
+        await publish(1, "-q", 1, "--retain")  # with no ingest to see it
+        async with replica():
+            await publish(2, "-q", 1, "--retain")
+            await until(lambda: log.entries)
+            await publish(3, "-q", 1)
+            await until(lambda: len(log.entries) == 2)
+        await run(*look, stdout=held)
+    assert (tmp_path / "held").read_text().split() == ["lifelog/v1/me.cam/photos/01"]
+    assert REGISTRY.get_sample_value(*rejected) == before
+
+
 async def test_malformed_topics_are_counted_and_block_nothing(
     replica, publish, log, tmp_path, port
 ):

@@ -41,7 +41,7 @@ class SimulatedGlasses:
         if tls or ca_file:
             client.tls_set_context(tls or ssl.create_default_context(cafile=ca_file))
         client.connect_async(host, port)
-        self._link = Link(client, PhotoTopic(self._device, "+").receipt, self._on_receipt)
+        self._link = Link(client, [(PhotoTopic(self._device, "+").receipt, 1)], self._on_receipt)
 
     async def __aenter__(self) -> Self:
         await self._link.open()

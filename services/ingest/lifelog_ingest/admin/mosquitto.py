@@ -31,7 +31,7 @@ topic read $SYS/broker/#
 """
 _INGEST_ACL = """
 user {user}
-topic read lifelog/v1/+/photos/+
+topic readwrite lifelog/v1/+/photos/+
 topic write lifelog/v1/+/receipts/+
 topic read lifelog/v1/+/time/request
 topic write lifelog/v1/+/time/answer

@@ -22,18 +22,16 @@ log = structlog.get_logger()
 
 
 class Link:
-    """Stays connected, and subscribed to a filter if it has one, from `open` to `close`."""
+    """Stays connected, and subscribed to its filters, from `open` to `close`."""
 
     def __init__(
         self,
         client: Client,
-        topic_filter: str | None,
+        filters: Sequence[tuple[str, Any]],  # each with its QoS, or its MQTT 5 options
         on_message: Callable[[MQTTMessage, int], None],
-        also: Sequence[tuple[str, int]] = (),  # further filters, each with its QoS
     ) -> None:
         self._client = client
-        self._filter = topic_filter
-        self._also = also
+        self._filters = list(filters)
         self._loop = asyncio.get_running_loop()
         self._opened: asyncio.Future[None] = self._loop.create_future()
         self._unconfirmed: dict[int, asyncio.Future[ReasonCode]] = {}
@@ -84,9 +82,11 @@ class Link:
         if code.is_failure:
             raise PermissionDeniedError(f"the MQTT broker refused to unsubscribe: {code}")
 
-    def publish(self, topic: str, payload: bytes) -> asyncio.Future[ReasonCode]:
+    def publish(
+        self, topic: str, payload: bytes, *, retain: bool = False
+    ) -> asyncio.Future[ReasonCode]:
         """Resolves to the broker's answer. paho sends the message again after a reconnect."""
-        mid = self._client.publish(topic, payload, qos=1).mid
+        mid = self._client.publish(topic, payload, qos=1, retain=retain).mid
         self._unconfirmed[mid] = self._loop.create_future()
         return self._unconfirmed[mid]
 
@@ -100,8 +100,8 @@ class Link:
 
     def _connected(self, code: ReasonCode) -> None:
         if not code.is_failure:
-            if self._filter:
-                self._client.subscribe([(self._filter, 1), *self._also])
+            if self._filters:
+                self._client.subscribe(self._filters)
             elif not self._opened.done():
                 self._opened.set_result(None)
         elif str(code) in _BAD_CREDENTIAL and not self._opened.done():

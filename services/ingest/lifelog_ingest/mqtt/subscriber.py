@@ -10,6 +10,8 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from lifelog.errors import InvalidInputError, UnavailableError
 from lifelog_ingest import metrics
@@ -63,9 +65,10 @@ class Subscriber:
         client = _client(url, settings, self.session, reconnect=not borrowed)
         group = share_group(_password(url, settings))
         # A shared subscription is never sent retained messages, so a reconnect replays none.
-        photos, reports = f"{group}/{ALL_PHOTOS}", subscriptions(group)
-        self._filters = [photos, *dict(reports)]
-        self._link = Link(client, None if borrowed else photos, self._on_message, reports)
+        photos = f"{group}/{ALL_PHOTOS}", SubscribeOptions(qos=1, retainAsPublished=True)
+        filters = [photos, *subscriptions(group)]
+        self._filters = [name for name, _ in filters]
+        self._link = Link(client, () if borrowed else filters, self._on_message)
         if not borrowed:
             share(fleet, client)
         self.address = client.host, client.port
@@ -116,9 +119,12 @@ class Subscriber:
             return
         topic = PhotoTopic.parse(message.topic)
         original = self._original_of(message)
+        if topic and message.retain and message.payload:
+            # The broker's copy would outlast the grace period, and any forget.
+            self._link.publish(message.topic, b"", retain=True).add_done_callback(_log_refusal)
         if topic is None:
             note_wrong_topic()
-        elif original:
+        elif original or (message.retain and not message.payload):  # the second deletes a photo
             topic = None
         elif self._overrun():
             metrics.DROPPED.labels("backlog").inc()
@@ -176,9 +182,14 @@ class Subscriber:
             self._pipeline, topic, data, redelivered=message.dup, has_room=False
         )
         if receipt:
-            answer = await self._link.publish(topic.receipt, receipt.to_json())
-            if answer.is_failure:
-                log.error("the MQTT broker refused a receipt; check its ACL", reason=str(answer))
+            answer = self._link.publish(topic.receipt, receipt.to_json())
+            await answer
+            _log_refusal(answer)
+
+
+def _log_refusal(answer: asyncio.Future[ReasonCode]) -> None:
+    if (code := answer.result()).is_failure:
+        log.error("the MQTT broker refused a message from ingest; check its ACL", reason=str(code))
 
 
 def share_group(password: str) -> str:

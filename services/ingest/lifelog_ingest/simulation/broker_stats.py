@@ -68,7 +68,7 @@ class BrokerStats(Collector):
         if self._target.broker_tls:
             client.tls_set_context(self._target.broker_tls)
         client.connect_async(*self._target.broker)
-        link = Link(client, f"{_PREFIX}#", self._on_message)
+        link = Link(client, [(f"{_PREFIX}#", 1)], self._on_message)
         await link.open()
         return link
 
