@@ -68,3 +68,15 @@ def test_bad_file_costs_only_itself_and_nothing_is_stored(cli, tmp_path):
 def test_folder_without_photos_is_an_error(cli, tmp_path):
     result = cli("caption", tmp_path)
     assert (result.returncode, result.stderr) == (1, f"error: no photos in {tmp_path}\n")
+
+
+def test_cpu_without_vnni_sees_the_same(cli, tmp_path):
+    """It can differ only where this CPU has VNNI. Elsewhere, overflow fails the encoder tests."""
+    (tmp_path / "cat.jpg").write_bytes(sample_photos()["chelsea.jpg"])
+    best, plain = (
+        json.loads(cli("caption", tmp_path, "--json", env=limit).stdout)["tags"]
+        for limit in ({}, {"ONEDNN_MAX_CPU_ISA": "AVX2"})
+    )
+    scores = {tag["name"]: tag["score"] for tag in plain}
+    for tag in best[:5]:
+        assert scores.get(tag["name"]) == pytest.approx(tag["score"], abs=0.02)
