@@ -1,7 +1,8 @@
 """Photos a second through the whole pipeline, beside its limit, a peer, the paper's way and a VLM.
 
 Every row gets the same distinct JPEGs and the same cores, which the senders share too. The two
-slowest rows get only the first of them.
+slowest rows get only the first of them, and run once. The others take turns for several rounds,
+since a shared machine's speed drifts, and each is given by its median round.
 The row for five processes needs `mosquitto` on PATH.
 """
 
@@ -204,17 +205,32 @@ def command(name):
     return measure
 
 
-ROWS = {
+QUICK_ROWS = {
     "limit": bare_encoder,
     "peer": immich,
     "up": deployed(one_process),
     "five": deployed(five_processes),
     "caption": command("caption"),
     "import": command("import"),
+}
+SLOW_ROWS = {
     "vlm": small_vlm,
     "paper": as_the_paper,  # last, so that torch's threads are in no other row's way
 }
+ROWS = QUICK_ROWS | SLOW_ROWS
 YARDSTICKS = "peer", "limit", "paper"
+
+
+def medians(turns, photos):
+    rounds = {name: [] for name in turns}
+    for name in turns:
+        with tempfile.TemporaryDirectory() as scratch:
+            rounds[name].append(result := ROWS[name](photos, Path(scratch)))
+        print(f"{name}: {result.rate:.1f} photos/s", file=sys.stderr)
+    return {
+        name: sorted(results, key=lambda result: result.rate)[(len(results) - 1) // 2]
+        for name, results in rounds.items()
+    }
 
 
 def cider(coco):
@@ -251,6 +267,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=int, default=400, help="timed in each row")
     parser.add_argument("--lone", type=int, default=200, help="sent one at a time, for latency")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--skip", action="append", default=[], choices=ROWS)
     parser.add_argument("--coco", type=Path, help="holds val/ and captions_val.json, for CIDEr")
     arguments = parser.parse_args()
@@ -259,12 +276,8 @@ def main():
     photos = Photos(jpegs[:WARM_UP], jpegs[WARM_UP : -arguments.lone], jpegs[-arguments.lone :])
     print(hardware())
     print(f"{len(photos.timed)} JPEGs of {np.mean([*map(len, jpegs)]) / 1000:.0f} KB on average\n")
-    results = {}
-    for name, measure in ROWS.items():
-        if name not in arguments.skip:
-            print(f"measuring {name}", file=sys.stderr)
-            with tempfile.TemporaryDirectory() as scratch:
-                results[name] = measure(photos, Path(scratch))
+    turns = [*QUICK_ROWS] * arguments.rounds + [*SLOW_ROWS]
+    results = medians([name for name in turns if name not in arguments.skip], photos)
 
     bases = [base for base in YARDSTICKS if base in results]
     print(f"| | photos/s |{''.join(f' x {base} |' for base in bases)} CPU ms a photo | peak MB | |")
