@@ -13,12 +13,17 @@ _MONTHS = """january february march april may june july august september october
 _COUNTS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + "|sept"
-_COUNT = "|".join(["[0-9]{1,3}", "a", *_COUNTS[1:]])
+COUNT = "|".join(["[0-9]{1,3}", "a", *_COUNTS[1:]])
 _WEEKDAY = "|".join(WEEKDAYS)
 _ON_WEEKDAY = f"(?:(?:{_WEEKDAY}),? )?"
 _UNIT = "day|week|month|year"
 _YEAR = "(?:19|20)[0-9][0-9]"
-_DAY_OF_MONTH = "([0-3]?[0-9])(?:st|nd|rd|th)?"
+_OF_YEAR = f"(?:,| of| in)? ({_YEAR}|this year|last year)"
+# Neither half of "9:30" is a day.
+_DAY_OF_MONTH = "(?<![0-9][:.])([0-3]?[0-9])(?![:.][0-9])(?:st|nd|rd|th)?"
+_DAY_MONTH = f"{_ON_WEEKDAY}(?:the )?{_DAY_OF_MONTH} (?:of )?({_MONTH})"
+_MONTH_DAY = f"{_ON_WEEKDAY}({_MONTH}) {_DAY_OF_MONTH}"
+_YEARLY = f"(?:{_DAY_MONTH}|{_MONTH_DAY}|{_MONTH})"
 # Alone, "march", "may" and "2000" are as likely to be things that were seen.
 _CUES = "in", "during", "since", "after", "before", "until", "from", "between"
 _CUED = "(?:" + "|".join(rf"(?<=\b{cue} )" for cue in _CUES) + ")"
@@ -37,7 +42,7 @@ def _shifted(day: datetime, unit: str, back: int) -> Days:
     return start, end
 
 
-def _count(word: str | None) -> int:
+def count_named(word: str | None) -> int:
     if word in (None, "a"):
         return 1
     return _COUNTS.index(word) if word in _COUNTS else int(word)
@@ -45,12 +50,17 @@ def _count(word: str | None) -> int:
 
 def _past(today: datetime, count: str | None, unit: str) -> Days:
     length = {"day": 1, "week": 7, "month": 31, "year": 366}[unit]
-    return today - _count(count) * length * _DAY, today + _DAY
+    return today - count_named(count) * length * _DAY, today + _DAY
 
 
 def _weekday(today: datetime, which: str | None, name: str) -> Days:
     back = (today.weekday() - WEEKDAYS.index(name)) % 7
     return _shifted(today, "day", back or 7 * (which == "last"))
+
+
+def _weekday_of_week(today: datetime, name: str, which: str) -> Days:
+    monday, _ = _shifted(today, "week", which == "last")
+    return _shifted(monday + WEEKDAYS.index(name) * _DAY, "day", 0)
 
 
 def _weekend(today: datetime, which: str) -> Days:
@@ -64,9 +74,15 @@ def _month_number(name: str) -> int:
     return [month[:3] for month in _MONTHS].index(name[:3]) + 1
 
 
-def _month(today: datetime, which: str | None, name: str, year: str | None = None) -> Days:
-    if year:
-        return _shifted(today.replace(int(year), _month_number(name), 1), "month", 0)
+def _year_number(today: datetime, year: str) -> int:
+    return int(year) if year.isdigit() else today.year - (year == "last year")
+
+
+def _month_of_year(today: datetime, name: str, year: str) -> Days:
+    return _shifted(today.replace(_year_number(today, year), _month_number(name), 1), "month", 0)
+
+
+def _month(today: datetime, which: str | None, name: str) -> Days:
     back = (today.month - _month_number(name)) % 12
     return _shifted(today, "month", back or 12 * (which == "last"))
 
@@ -76,7 +92,8 @@ def _date(today: datetime, day: str, name: str, year: str | None) -> Days:
     latest = today.year - ((month, int(day)) > (today.month, today.day))
     if (month, int(day)) == (2, 29):
         latest -= latest % 4
-    return _shifted(today.replace(int(year or latest), month, int(day)), "day", 0)
+    number = _year_number(today, year) if year else latest
+    return _shifted(today.replace(number, month, int(day)), "day", 0)
 
 
 # Where one phrase begins another, the longer comes first.
@@ -84,18 +101,21 @@ _PHRASES: dict[str, Callable[..., Days]] = {
     "today": lambda today: _shifted(today, "day", 0),
     "yesterday": lambda today: _shifted(today, "day", 1),
     "(?:the )?day before yesterday": lambda today: _shifted(today, "day", 2),
-    f"({_COUNT}) ({_UNIT})s? ago": lambda today, n, unit: _shifted(today, unit, _count(n)),
-    f"(?:the )?(?:last|past) ({_COUNT}) ({_UNIT})s?": _past,
+    f"({COUNT}) ({_UNIT})s? ago": lambda today, n, unit: _shifted(today, unit, count_named(n)),
+    f"(?:the )?(?:last|past) ({COUNT}) ({_UNIT})s?": _past,
     f"(?:the last|the past|past) ({_UNIT})": lambda today, unit: _past(today, None, unit),
     "(this|last) weekend": _weekend,
+    f"({_WEEKDAY})(?:,| of)? (this|last) week": _weekday_of_week,
+    f"(this|last) week,? on ({_WEEKDAY})": lambda today, w, day: _weekday_of_week(today, day, w),
+    f"(this year|last year),? in ({_MONTH})": lambda today, y, m: _month_of_year(today, m, y),
     "(this|last) (week|month|year)": lambda today, w, unit: _shifted(today, unit, w == "last"),
     "([0-9]{4}-[0-9]{2}-[0-9]{2})": lambda _, iso: _shifted(datetime.fromisoformat(iso), "day", 0),
-    f"{_ON_WEEKDAY}(?:the )?{_DAY_OF_MONTH} (?:of )?({_MONTH})(?:,? ({_YEAR}))?": _date,
-    f"{_ON_WEEKDAY}({_MONTH}) {_DAY_OF_MONTH}(?:,? ({_YEAR}))?": (
-        lambda today, month, day, year: _date(today, day, month, year)
-    ),
+    f"{_DAY_MONTH}(?:{_OF_YEAR})?": _date,
+    f"{_MONTH_DAY}(?:{_OF_YEAR})?": lambda today, month, day, year: _date(today, day, month, year),
     f"(?:(this|last) )?({_WEEKDAY})": _weekday,
-    f"({_MONTH}),? ({_YEAR})": lambda today, month, year: _month(today, None, month, year),
+    f"({_MONTH}),? ({_YEAR})": _month_of_year,
+    f"(?!mar|may)({_MONTH}){_OF_YEAR}": _month_of_year,  # not "a protest march last year"
+    f"{_CUED}({_MONTH}){_OF_YEAR}": _month_of_year,
     f"(this|last) ({_MONTH})": _month,
     f"{_CUED}({_MONTH})": lambda today, month: _month(today, None, month),
     f"{_CUED}({_YEAR})": lambda today, year: _shifted(today.replace(int(year), 1, 1), "year", 0),
@@ -114,3 +134,23 @@ def days_named(phrase: str, today: datetime) -> Days:
         if match := re.fullmatch(pattern.removeprefix(_CUED), phrase):
             return days(today, *match.groups())
     raise ValueError(phrase)
+
+
+def days_between(first: str, last: str, today: datetime) -> Days:
+    """A range. An end that comes round again, such as "15 March", is placed by the other end."""
+    start, first_end = days_named(first, today)
+    last_start, end = days_named(last, today)
+    if re.fullmatch(_YEARLY, last):
+        # "From last year to March" leaves that year, but "from March to 15 March" stays in March.
+        since = first_end - _DAY if first_end - start > 31 * _DAY else start
+        end = days_named(last, since)[1]
+        if end <= since:
+            end = days_named(last, since + 365 * _DAY)[1]
+    elif end <= start and last in WEEKDAYS and first.removeprefix("last ") not in WEEKDAYS:
+        end = days_named(last, start + 6 * _DAY)[1]
+    if end > start:
+        return start, end
+    if re.fullmatch(f"(?:last )?(?:{_WEEKDAY}|{_YEARLY})", first):
+        # "From Monday to Friday", asked on a Wednesday.
+        return days_named(first, end - _DAY)[0], end
+    return last_start, first_end

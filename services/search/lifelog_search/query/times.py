@@ -5,23 +5,26 @@ knows the offset that it was taken at.
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from lifelog.errors import InvalidInputError
 from lifelog_search.index.filters import Filter
-from lifelog_search.query.days import DAYS, UNCUED_DAYS, WEEKDAYS, days_named
+from lifelog_search.query.days import (
+    COUNT,
+    DAYS,
+    UNCUED_DAYS,
+    WEEKDAYS,
+    count_named,
+    days_between,
+    days_named,
+)
+from lifelog_search.query.hours import HOURS, MINUTES_A_DAY, PART, Minutes, minutes_named
 
-_MINUTES_A_DAY = 24 * 60
-_PARTS = {
-    "morning": (5, 12),
-    "lunchtime": (12, 14),
-    "afternoon": (12, 18),
-    "evening": (17, 23),
-    "night": (18, 29),
-}
-_PART = "|".join(_PARTS)
-_CLOCK = r"(?:(?:1[0-2]|0?[1-9])(?:[:.][0-5][0-9])? ?[ap]m|(?:[01]?[0-9]|2[0-3]):[0-5][0-9]|noon)"
+_Groups = dict[str, str]
+
+# "Over a year ago" is not a year ago, so that "over" is not taken as read.
+_DURING = r"(?:(?:in|during|throughout|from) |(?:over|within) (?=the |this |last |past ))"
 _REPEATING = rf"{'|'.join(WEEKDAYS)}|weekend|weekday"
 
 
@@ -30,20 +33,19 @@ def _phrase(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?u:(?<![\w-]))(?:{pattern})(?:['\u2019]s)?(?u:(?![\w-]))", re.I | re.A)
 
 
-_RECENT = _phrase(r"(?:in )?(?:the )?(?:last|past) (?:(?P<count>[0-9]{1,3}) )?hours?")
-_EVERY = _phrase(rf"(?:every (?P<one>{_REPEATING})|(?:on |at )?(?P<many>{_REPEATING})s)")
+_RECENT = _phrase(rf"{_DURING}?(?:the )?(?:last|past) (?:(?P<count>{COUNT}) )?(?P<unit>hour)s?")
+_EVERY = _phrase(
+    rf"every (?P<one>{_REPEATING})(?: (?P<part>{PART}))?"
+    rf"|(?:on |at )?(?P<many>{_REPEATING})(?: (?P<parts>{PART}))?s"
+)
 _DAYS = _phrase(
     rf"(?:between|from) (?P<first>{DAYS}) (?:and|to|until) (?P<last>{UNCUED_DAYS})"
-    rf"|(?:(?P<side>since|after|before|until) |on |in |during |from )?(?P<days>{DAYS})"
-    rf"(?: (?:in the |at )?(?P<part>{_PART}))?"
-    rf"|(?P<today>tonight|last night|this (?:{_PART}))"
+    rf"|(?:(?P<side>since|after|before|until) |on |{_DURING})?"
+    rf"(?:(?P<days>{DAYS})(?: (?:in the |at )?(?P<part>{PART}))?"
+    rf"|(?P<today>tonight|last night|this (?:{PART})))"
 )
-# "At night" is left alone: it says how a photo looks as much as when it was taken.
-_TIME_OF_DAY = _phrase(
-    rf"(?:between|from) (?P<first>{_CLOCK}) (?:and|to|until) (?P<last>{_CLOCK})"
-    rf"|(?P<side>at|around|about|before|after) (?P<clock>{_CLOCK})"
-    rf"|(?:in the|at(?! night)) (?P<part>{_PART})s?"
-)
+_HOURS = _phrase(HOURS)
+_KINDS = _RECENT, _EVERY, _DAYS, _HOURS
 
 
 @dataclass(frozen=True)
@@ -78,85 +80,88 @@ def plausible(now: datetime) -> datetime:
 
 def names_a_time(query: str) -> bool:
     text = " ".join(query.split())
-    return any(pattern.search(text) for pattern in (_RECENT, _EVERY, _DAYS, _TIME_OF_DAY))
+    return any(pattern.search(text) for pattern in _KINDS)
 
 
 def read_times(query: str, now: datetime) -> Reading:
     """`now` has the wearer's offset. Each kind of phrase is read once; the rest stays as text."""
     whole = text = " ".join(query.split())
-    time, spans = Filter(), []
-    for pattern, meaning in (
-        (_RECENT, _recent),
-        (_EVERY, _every),
-        (_DAYS, _days),
-        (_TIME_OF_DAY, _time_of_day),
-    ):
-        if match := pattern.search(text):
-            parts = {name: part.lower() for name, part in match.groupdict().items() if part}
-            try:
-                time &= meaning(parts, now)
-            except (ValueError, OverflowError):
-                raise InvalidInputError("the query names a date that does not exist") from None
-            spans.append(match.span())
+    found: list[_Groups] = []
+    spans = {}
+    for pattern in _KINDS:
+        match = pattern.search(text)
+        groups = match.groupdict() if match else {}
+        found.append({name: words.lower() for name, words in groups.items() if words})
+        if match:
+            spans[pattern] = match.span()
             text = text[: match.start()] + " " * len(match[0]) + text[match.end() :]
-    phrase = " ".join(whole[start:end] for start, end in sorted(spans))
+    recent, every, days, hours = found
+    hours_follow = bool(days and hours) and spans[_DAYS] < spans[_HOURS]
+    try:
+        time = _recent(recent, now) & _calendar(every, days, hours, now, hours_follow=hours_follow)
+    except (ValueError, OverflowError):
+        raise InvalidInputError("the query names a date that does not exist") from None
+    phrase = " ".join(whole[start:end] for start, end in sorted(spans.values()))
     return Reading(" ".join(text.split()), phrase, time)
 
 
-def _recent(parts: dict[str, str], now: datetime) -> Filter:
-    return Filter(start=now - timedelta(hours=int(parts.get("count", 1))))
+def _recent(recent: _Groups, now: datetime) -> Filter:
+    if not recent:
+        return Filter()
+    return Filter(start=now - timedelta(hours=count_named(recent.get("count"))))
 
 
-def _every(parts: dict[str, str], now: datetime) -> Filter:
-    name = parts.get("one") or parts["many"]
-    groups = {"weekday": range(5), "weekend": range(5, 7)}
-    return Filter(weekdays=frozenset(groups.get(name) or [WEEKDAYS.index(name)]))
-
-
-def _days(parts: dict[str, str], now: datetime) -> Filter:
+def _calendar(
+    every: _Groups, days: _Groups, hours: _Groups, now: datetime, *, hours_follow: bool
+) -> Filter:
     today = now.replace(hour=0, minute=0, second=0, microsecond=0, tzinfo=None)
-    if "first" in parts:
-        start, end = days_named(parts["first"], today)[0], days_named(parts["last"], today)[1]
-        if end <= start:  # "from Monday to Friday", asked on a Wednesday
-            start = days_named(parts["first"], end - timedelta(days=1))[0]
-        return Filter(local_start=start, local_end=end)
-    if phrase := parts.get("today"):
-        # In the small hours, tonight and this evening began yesterday.
-        part = "night" if phrase == "tonight" else phrase.split()[1]
-        begun_before = phrase == "last night" or (now.hour < 5 and part in ("evening", "night"))
-        parts = {"days": "yesterday" if begun_before else "today", "part": part}
+    days = days | _day_and_part(days["today"], now) if "today" in days else days
+    part = days.get("part") or every.get("part") or every.get("parts")
+    minutes = minutes_named(hours, part) if hours or part else None
+    if not days:
+        return _recurring(every, minutes)
+    if "first" in days:
+        start, end = days_between(days["first"], days["last"], today)
+        return Filter(local_start=start, local_end=end) & _recurring(every, minutes)
 
-    start, end = days_named(parts["days"], today)
-    time = Filter()
-    if "part" in parts and end - start == timedelta(days=1):
-        start, end = (start + timedelta(hours=hour) for hour in _PARTS[parts["part"]])
-    elif "part" in parts:
-        time = _time_of_day({"part": parts["part"]}, now)
-    bounds: dict[str, tuple[datetime | None, datetime | None]] = {
+    start, end = days_named(days["days"], today)
+    side = days.get("side")
+    # "Since Monday at 3pm" is from one moment, but "at 3pm since Monday" is each day.
+    moment = side and hours_follow and "clock" in hours and "side" not in hours
+    one_stretch = not side or moment or ("part" in days and not hours)
+    if minutes and one_stretch and end - start == timedelta(days=1):
+        start, end = (start + timedelta(minutes=minute) for minute in minutes)
+        if moment:
+            start = end = start + (end - start) / 2
+        minutes = None
+    bounds: dict[str | None, tuple[datetime | None, datetime | None]] = {
         "since": (start, None),
         "after": (end, None),
         "before": (None, start),
         "until": (None, end),
     }
-    local_start, local_end = bounds.get(parts.get("side", ""), (start, end))
-    return replace(time, local_start=local_start, local_end=local_end)
+    local_start, local_end = bounds.get(side, (start, end))
+    return Filter(local_start=local_start, local_end=local_end) & _recurring(every, minutes)
 
 
-def _time_of_day(parts: dict[str, str], now: datetime) -> Filter:
-    if "part" in parts:
-        start, end = (hour * 60 for hour in _PARTS[parts["part"]])
-    elif "first" in parts:
-        start, end = _minute(parts["first"]), _minute(parts["last"])
-    else:
-        minute = _minute(parts["clock"])
-        sides = {"before": (0, minute), "after": (minute, _MINUTES_A_DAY)}
-        start, end = sides.get(parts["side"], (minute - 30, minute + 30))
-    wrapped_end = end - _MINUTES_A_DAY if end > _MINUTES_A_DAY else end
-    return Filter(minutes=((start % _MINUTES_A_DAY, wrapped_end),))
+def _day_and_part(phrase: str, now: datetime) -> _Groups:
+    # In the small hours, tonight and this evening began yesterday.
+    part = "night" if phrase == "tonight" else phrase.split()[1]
+    begun_before = phrase == "last night" or (now.hour < 5 and part in ("evening", "night"))
+    return {"days": "yesterday" if begun_before else "today", "part": part}
 
 
-def _minute(clock: str) -> int:
-    hour, minute, *_ = map(int, [*re.findall("[0-9]+", clock.replace("noon", "12")), 0])
-    if clock.endswith("m"):
-        hour = hour % 12 + 12 * clock.endswith("pm")
-    return hour * 60 + minute
+def _recurring(every: _Groups, minutes: Minutes | None) -> Filter:
+    weekdays = None
+    if name := every.get("one") or every.get("many"):
+        groups = {"weekday": range(5), "weekend": range(5, 7)}
+        weekdays = frozenset(groups.get(name) or [WEEKDAYS.index(name)])
+    if not minutes:
+        return Filter(weekdays=weekdays)
+    later, start = divmod(minutes[0], MINUTES_A_DAY)
+    end = minutes[1] - later * MINUTES_A_DAY
+    if weekdays and "night" in every.values():
+        # A filter's hours wrap within each weekday, where the small hours are the night before's.
+        weekdays, end = frozenset((day + later) % 7 for day in weekdays), min(end, MINUTES_A_DAY)
+    wrapped_end = end - MINUTES_A_DAY if end > MINUTES_A_DAY else end
+    return Filter(weekdays=weekdays, minutes=((start, wrapped_end),))
