@@ -196,6 +196,7 @@ async def test_the_feed_reports_late_arrivals_edits_and_deletions(index):
 async def test_the_latest_cursor_skips_the_log_so_far(index):
     before_any, later = await index.latest_cursor("me"), make_entry(2)
     await index.create([make_entry(1)])
+    assert before_any, "an empty cursor would make from_now skip ahead again"
     await settled_changes(index, before_any, 1)
     cursor = await index.latest_cursor("me")
     await index.create([later])

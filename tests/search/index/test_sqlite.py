@@ -1,6 +1,7 @@
 import asyncio
 import random
 import sqlite3
+import threading
 from contextlib import closing
 from dataclasses import replace
 
@@ -11,6 +12,8 @@ from lifelog.errors import LifelogError, UnavailableError
 from lifelog_search.index.filters import Filter
 from lifelog_search.index.probe import Probe, code_of
 from lifelog_search.index.records import packed_vector
+from lifelog_search.index.sqlite import writes
+from lifelog_search.index.sqlite.columns import Columns
 from lifelog_search.index.sqlite.database import Database
 from lifelog_search.index.sqlite.index import SqliteIndex
 from lifelog_search.retention.state import PhotoState
@@ -66,6 +69,53 @@ async def test_wearers_pushed_out_of_the_cache_are_still_found(tmp_path):
     found = [numbers(one.stored for one in each) for each in await asyncio.gather(*searches)]
     await index.close()
     assert found == [[6, 3, 0], [7, 4, 1], [8, 5, 2]] * 4
+
+
+@pytest.mark.parametrize("callers_leave", [False, True])
+async def test_a_slow_first_search_stalls_no_other_wearer(sqlite_index, monkeypatch, callers_leave):
+    await sqlite_index.create([make_entry(1), make_entry(2, wearer="other")])
+    loaded, catch_up = threading.Event(), Columns.catch_up
+
+    def slowly(columns, db):
+        if columns._wearer == "me":
+            loaded.wait(10)
+        catch_up(columns, db)
+
+    def search(wearer):
+        return sqlite_index.shortlist(wearer, Probe(("wall",)), Filter(), None, 5)
+
+    monkeypatch.setattr(Columns, "catch_up", slowly)
+    mine = []
+    for _ in range(12):
+        mine.append(asyncio.create_task(search("me")))
+        await asyncio.sleep(0.01)
+        if callers_leave:
+            mine.pop().cancel()
+    try:
+        assert await asyncio.wait_for(search("other"), 5)
+    finally:
+        loaded.set()
+    assert all(await asyncio.gather(*mine, search("me")))
+
+
+async def test_a_first_entry_that_lands_during_a_read_of_the_feed_is_sent_once(tmp_path):
+    database = await Database.open(tmp_path / "index.db")
+    index, read = SqliteIndex(database, 1 << 20), database.read
+
+    class Interrupted(sqlite3.Connection):
+        def execute(self, sql, values):
+            if "FROM entries" in sql:
+                with closing(sqlite3.connect(tmp_path / "index.db")) as writer, writer:
+                    writes.create(writer, make_entry(1))
+            return super().execute(sql, values)
+
+    with closing(Interrupted(tmp_path / "index.db", check_same_thread=False)) as db:
+        database.read = lambda job: read(lambda _: job(db))
+        first = await index.changes("me", "", 10)
+        await index.create([make_entry(1)])
+        rest = await index.changes("me", first[-1].cursor if first else "", 10)
+    await index.close()
+    assert numbers(change.stored for change in first + rest) == [1]
 
 
 async def test_a_newer_format_is_refused(tmp_path):

@@ -1,5 +1,6 @@
 """The index contract on SQLite."""
 
+import asyncio
 import json
 import re
 from collections.abc import AsyncIterator, Collection, Sequence
@@ -7,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
 from lifelog.errors import InvalidInputError, UnavailableError
 from lifelog_search.index.contract import FOREIGN_CURSOR, SCAN_PAGE, Index
@@ -23,12 +25,15 @@ from lifelog_search.index.stored import Change, Position, StoredEntry
 _COLUMNS = "wearer, id, change, record, vector, status, row"
 _SELECT = f"SELECT {_COLUMNS} FROM entries CROSS JOIN bodies USING (body)"
 _AMONG = "IN (SELECT value FROM json_each(?))"
+# An empty log has no feed to name yet, and an app would take "" for having no cursor.
+_FIRST_CURSOR = "0"
 
 
 class SqliteIndex(Index):
     def __init__(self, database: Database, cache_bytes: int) -> None:
         self._database = database
         self._cache = ColumnCache(cache_bytes)
+        self._turns = WeakValueDictionary[str, asyncio.Lock]()
         self.notes = SqliteNotes(database)
 
     @classmethod
@@ -101,19 +106,29 @@ class SqliteIndex(Index):
                 rows = {row[-1]: row for row in found}
             return [Candidate(rough, _stored(rows[row])) for row, rough in best.items()]
 
-        return await self._database.read(job)
+        # A wearer's searches share their columns. They queue here, not on everyone's few threads.
+        turn = self._turns.setdefault(wearer, asyncio.Lock())
+        await turn.acquire()
+        reading = asyncio.create_task(self._database.read(job))
+        # A thread runs on when its caller leaves, so the turn lasts as long as the read.
+        reading.add_done_callback(lambda _: turn.release())
+        return await asyncio.shield(reading)
 
     async def changes(self, wearer: str, cursor: str, limit: int) -> list[Change]:
         def job(db: Connection) -> list[Change]:
             found = db.execute("SELECT feed, changes FROM wearers WHERE wearer = ?", (wearer,))
             feed, latest = found.fetchone() or (None, 0)
-            match = re.fullmatch(rf"{feed}-([0-9]{{1,18}})", cursor or f"{feed}-0")
-            if not match or int(match[1]) > latest:
-                raise InvalidInputError(FOREIGN_CURSOR)
+            after = 0
+            if cursor not in ("", _FIRST_CURSOR):
+                match = re.fullmatch(rf"{feed}-([0-9]{{1,18}})", cursor)
+                if not match or (after := int(match[1])) > latest:
+                    raise InvalidInputError(FOREIGN_CURSOR)
+            if feed is None:  # a first entry may commit before the next statement
+                return []
             rows = db.execute(
                 f"SELECT {_COLUMNS} FROM entries LEFT JOIN bodies USING (body)"
                 " WHERE wearer = ? AND change > ? ORDER BY change LIMIT ?",
-                (wearer, int(match[1]), limit),
+                (wearer, after, limit),
             )
             return [Change(f"{feed}-{r[2]}", r[1], _stored(r) if r[3] else None) for r in rows]
 
@@ -122,7 +137,7 @@ class SqliteIndex(Index):
     async def latest_cursor(self, wearer: str) -> str:
         query = "SELECT feed || '-' || changes FROM wearers WHERE wearer = ?"
         row = await self._database.read(lambda db: db.execute(query, (wearer,)).fetchone())
-        return row[0] if row else ""
+        return row[0] if row else _FIRST_CURSOR
 
     async def due(self, now: datetime) -> AsyncIterator[StoredEntry]:
         for state, latest in ("expiring", 2**62), ("held", microseconds(now)):
