@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -54,6 +55,33 @@ async def test_each_match_comes_once_while_the_log_changes(sqlite_index, monkeyp
             await sqlite_index.delete("me", [make_entry(seen[-1]).entry.id])
     assert len(seen) == len(set(seen))
     assert sorted(number for number in seen if number < 100) == list(range(43))
+
+
+async def two_pages(index, second_vector, meanwhile=None):
+    await index.create([make_entry(n, vector=near(n, 0.25 + n / 500)) for n in range(6)])
+    first = await Results(index, "me", TextRanking("beach", QUERY), Filter()).page(
+        PageToken.read("", "me", Filter()), 3, fold=False
+    )
+    if meanwhile:
+        await meanwhile(first.hits[-1].stored)
+    second = await Results(index, "me", TextRanking("beach", second_vector), Filter()).page(
+        first.next_token, 3, fold=False
+    )
+    return [sorted(numbers(hit.stored for hit in page.hits)) for page in (first, second)]
+
+
+@pytest.mark.parametrize("scale", [1 - 1e-6, 1 + 1e-6])
+async def test_a_replica_that_rounds_the_query_differently_repeats_no_hit(sqlite_index, scale):
+    first, second = await two_pages(sqlite_index, replace(QUERY, values=QUERY.values * scale))
+    assert sorted(first + second) == [*range(6)]
+
+
+async def test_correcting_the_last_hit_repeats_no_other(sqlite_index):
+    def correct(stored):
+        return sqlite_index.update(replace(stored, corrected_caption="a beach"))
+
+    first, second = await two_pages(sqlite_index, QUERY, correct)
+    assert sorted(first + second) == [*range(6)]
 
 
 async def test_scores_do_not_depend_on_other_entries(index):

@@ -17,6 +17,9 @@ from lifelog_search.query.tokens import PageToken
 
 WINDOW = 200
 MAX_WINDOWS = 25  # for one page, which is then cut short
+SCORE_DRIFT = 1e-4  # the most that rounding on another CPU is taken to move a score
+
+Order = tuple[float, datetime, str]
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Hit:
     matched_tags: tuple[str, ...] = ()
 
     @property
-    def order(self) -> tuple[float, datetime, str]:
+    def order(self) -> Order:
         return self.score, *self.stored.position
 
 
@@ -56,7 +59,8 @@ class Results:
                 for candidate, score in zip(window, scores, strict=True)
                 if score is not None
             ]
-            floor, last = window[-1].rank if window else token.floor, token.last
+            floor = window[-1].rank if window else token.floor
+            last = _rescored(token.last, matches) if token.last else None
             for hit in sorted(matches, key=lambda hit: hit.order, reverse=True):
                 if (last and hit.order >= last) or folding.has_shown(hit.stored):
                     continue
@@ -88,3 +92,14 @@ class Results:
 
     async def _below(self, rank: Rank | None) -> list[Candidate]:
         return await self.index.shortlist(self.wearer, self.ranking.probe, self.where, rank, WINDOW)
+
+
+def _rescored(last: Order, matches: list[Hit]) -> Order:
+    """The last hit's place by this page's scores, since replicas round the query differently.
+
+    A larger move means a corrected caption, and to follow that would skip or repeat other hits.
+    """
+    for hit in matches:
+        if hit.stored.entry.id == last[2] and abs(hit.score - last[0]) <= SCORE_DRIFT:
+            return hit.order
+    return last
