@@ -79,4 +79,4 @@ def test_cpu_without_vnni_sees_the_same(cli, tmp_path):
     )
     scores = {tag["name"]: tag["score"] for tag in plain}
     for tag in best[:5]:
-        assert scores.get(tag["name"]) == pytest.approx(tag["score"], abs=0.02)
+        assert scores.get(tag["name"]) == pytest.approx(tag["score"], abs=0.005)
