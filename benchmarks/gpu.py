@@ -15,17 +15,22 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
+from PIL import Image
+
 ROOT = Path(__file__).resolve().parents[1]
 sys.path += [str(ROOT / folder) for folder in ("core", "services/tagger", "services/decoder")]
 if not find_spec("pillow_heif"):  # no JPEG needs it
     sys.modules["pillow_heif"] = types.SimpleNamespace(register_heif_opener=lambda: None)
+if not find_spec("pic_scale"):  # it is a quicker form of Pillow's resize
+    sys.modules["pic_scale"] = types.SimpleNamespace(
+        resize=Image.Image.resize, Resampling=Image.Resampling
+    )
 # Each process has cores enough only for its own decoding.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 # ruff: noqa: E402
 import torch
 from paper import EagerPipeline
-from PIL import Image
 
 from lifelog.domain import Features, Vector
 from lifelog.models import backbone, trained

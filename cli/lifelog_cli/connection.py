@@ -127,7 +127,7 @@ def _local_server(data_dir: Path, needs: Needs) -> Iterator[str]:
         from lifelog_cli.wiring import for_one_command
 
         with (
-            start_blocking_portal() as portal,
+            start_blocking_portal(backend_options={"use_uvloop": True}) as portal,
             portal.wrap_async_context_manager(for_one_command(data_dir, needs)) as address,
         ):
             yield address

@@ -1,3 +1,5 @@
+import asyncio
+
 import numpy as np
 import pytest
 import timm
@@ -9,6 +11,15 @@ async def test_one_pass_gives_both_maps_and_a_unit_vector():
     features = await real_encoder().encode(pixels_of("cat"))
     assert (features.regions.shape, features.cells.shape) == ((196, 1024), (49, 2048))
     assert np.linalg.norm(features.vector.values) == pytest.approx(1, abs=1e-4)
+
+
+async def test_photos_of_a_backlog_get_the_features_that_they_would_alone():
+    subjects = [*SAMPLES] * 5
+    found = await asyncio.gather(*(real_encoder().encode(pixels_of(one)) for one in subjects))
+    for subject, features in zip(subjects, found, strict=True):
+        alone = features_of(subject)
+        assert features.vector.values @ alone.vector.values == pytest.approx(1, abs=1e-3)
+        assert np.abs(features.regions.astype(int) - alone.regions).mean() < 0.5
 
 
 def test_int8_agrees_with_the_published_network():

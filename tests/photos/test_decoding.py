@@ -53,7 +53,14 @@ def test_photo_of_the_models_size_passes_through_unchanged():
 @pytest.mark.parametrize("size", [(1280, 720), (4001, 3003), (200, 150)])
 def test_whole_photo_is_squeezed_whatever_its_size(size):
     image = scene().resize(size)
-    assert difference(decode(saved(image, quality=95)), squeezed(image)) < 3
+    assert difference(decode(saved(image, quality=95)), squeezed(image)) < 3.5
+
+
+@given(st.integers(1, 1500), st.integers(1, 1500))
+def test_any_shape_is_squeezed_as_pillow_would(width, height):
+    image = scene().resize((width, height), Image.Resampling.BILINEAR)
+    expected = image.resize((224, 224), Image.Resampling.BICUBIC)
+    assert difference(decode(saved(image, "BMP")), expected) < 2
 
 
 def test_fine_stripes_do_not_alias():

@@ -146,8 +146,9 @@ async def test_missing_gpu_is_an_error_and_not_a_slow_run():
 
 def test_benchmark_needs_none_of_the_serving_libraries(tmp_path):
     (tmp_path / "cat.jpg").write_bytes(sample_photos()["chelsea.jpg"])
-    absent = """google grpc joblib onnx openvino pillow_heif platformdirs prometheus_client pydantic
-        pydantic_settings rich structlog threadpoolctl tokenizers tritonclient"""
+    absent = """google grpc joblib onnx openvino pic_scale pillow_heif platformdirs
+        prometheus_client pydantic pydantic_settings rich structlog threadpoolctl tokenizers
+        tritonclient"""
     (tmp_path / "sitecustomize.py").write_text(
         f"import sys; sys.modules.update(dict.fromkeys({absent.split()}))"
     )

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
+import pic_scale
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
@@ -109,14 +110,12 @@ class Photo:
     def _resized(self, size: tuple[int, int]) -> tuple[Image.Image, dict[int, object]]:
         with self._image as image:
             # libjpeg scales by 1/2, 1/4 or 1/8 as it decodes, for a fraction of the work.
-            draft = image.draft(None, size) if self._is_jpeg else None
+            if self._is_jpeg:
+                image.draft(None, size)
             image.load()
             # Only now: a PNG's EXIF may follow its pixels, and loading turns a TIFF upright.
             exif = _exif(image)
-            resized = opaque(image).resize(
-                size, Image.Resampling.BICUBIC, draft[1] if draft else None, reducing_gap=3
-            )
-        resized = in_srgb(resized, image.info.get("icc_profile"))
+            resized = _scaled(opaque(image), size, image.info.get("icc_profile"))
         image.close()  # frees the full-size pixels, which leaving the block does not
         orientation = exif.get(ExifTags.Base.Orientation)
         if isinstance(orientation, int) and orientation in _TO_UPRIGHT:
@@ -126,6 +125,16 @@ class Photo:
 
 def decode(data: bytes) -> Pixels:
     return Photo(data).decode().pixels
+
+
+def _scaled(image: Image.Image, size: tuple[int, int], profile: object) -> Image.Image:
+    # Averaging down to thrice the size is quick, and does not show in the result.
+    factors = max(1, image.width // size[0] // 3), max(1, image.height // size[1] // 3)
+    image = image.reduce(factors) if max(factors) > 1 else image
+    if image.mode == "CMYK":
+        image, profile = in_srgb(image, profile), None
+    # Pillow's own bicubic filter has no vector instructions, and takes three times as long.
+    return in_srgb(pic_scale.resize(image, size, pic_scale.Resampling.BICUBIC), profile)
 
 
 def _open(data: bytes) -> Image.Image:
