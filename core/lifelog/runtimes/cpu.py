@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,14 +27,14 @@ class Network:
     """A model that `streams` threads can call at once.
 
     A call runs on one core. Photos spread over cores better than the layers of one photo do.
-    With `batch`, the first axis is fixed at that length, which lets OpenVINO plan far better.
+    `lengths` fix each input's free axes, in order. OpenVINO then plans once, and far better.
     """
 
-    def __init__(self, model: Path | bytes, streams: int, batch: int | None = None) -> None:
+    def __init__(self, model: Path | bytes, streams: int, lengths: Sequence[int] = ()) -> None:
         core = openvino.Core()
         graph = core.read_model(model)
-        if batch:
-            graph.reshape({port: [batch, *port.partial_shape[1:]] for port in graph.inputs})
+        if lengths:
+            graph.reshape({port: _fixed(port.partial_shape, lengths) for port in graph.inputs})
         self._compiled = core.compile_model(
             graph,
             "CPU",
@@ -66,3 +66,8 @@ class Network:
         for place, buffer in enumerate(buffers):
             request.set_input_tensor(place, openvino.Tensor(buffer, shared_memory=True))
         return lambda: tuple(request.infer(share_outputs=True).to_tuple())
+
+
+def _fixed(shape: openvino.PartialShape, lengths: Sequence[int]) -> list[int]:
+    given = iter(lengths)
+    return [next(given) if axis.is_dynamic else axis.get_length() for axis in shape]

@@ -4,7 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from lifelog.domain import Attention, Caption, Features, Tag
 from lifelog.models import backbone
@@ -13,6 +16,7 @@ from lifelog.models.settings import ModelSettings
 from lifelog.runtimes.cpu import Network
 from lifelog_decoder.beam_search import Rules
 from lifelog_decoder.explanation import explain_sentence
+from lifelog_decoder.flight import PASSES, Step
 from lifelog_decoder.grounding import Grounding
 from lifelog_decoder.scheduler import STAGE, Scheduler, Start
 from lifelog_decoder.writer import Writer
@@ -34,8 +38,9 @@ class BeamDecoder:
         self.model, self.reads = writer.model, writer.reads
         weights = cache(lambda: bundle.weights("decoder"))
         self._begin = Network(bundle.build("decoder/begin", weights, settings), streams=1)
-        self._step = Network(bundle.build("decoder/step", weights, settings), streams=1)
-        self._scheduler: Scheduler[Grounding] = Scheduler(self._step.bind, writer.rules, SEATS)
+        step = bundle.build("decoder/step", weights, settings)
+        self._steps = {photos: Network(step, 1, lengths=[photos, width]) for photos in PASSES}
+        self._scheduler: Scheduler[Grounding] = Scheduler(self._bind, writer.rules, SEATS)
 
     @classmethod
     def load(cls, settings: ModelSettings) -> Self:
@@ -70,8 +75,12 @@ class BeamDecoder:
     ) -> tuple[Attention, ...]:
         _, state, memory = self._look(features, tags)
         heard = [tag for tag in tags if any(self.reads.heeded([(tag.name, tag.score)]))]
-        vocabulary = self._writer.vocabulary
-        return tuple(explain_sentence(self._step, state, memory, vocabulary, words, heard))
+        step, vocabulary = self._steps[1], self._writer.vocabulary
+        beams = np.tile(state, (self._writer.rules.width, 1))
+        return tuple(explain_sentence(step, beams, memory, vocabulary, words, heard))
+
+    def _bind(self, *buffers: NDArray[Any]) -> Step:
+        return self._steps[len(buffers[0])].bind(*buffers)
 
     def _look(self, features: Features, tags: Sequence[Tag]) -> Start[Grounding]:
         inputs = self._writer.inputs(features, tags)

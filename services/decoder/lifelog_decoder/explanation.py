@@ -14,16 +14,19 @@ from lifelog.runtimes.cpu import Network
 
 def explain_sentence(
     step: Network,
-    state: NDArray[Any],
+    beams: NDArray[Any],
     memory: Sequence[NDArray[Any]],
     vocabulary: Vocabulary,
     sentence: Sequence[int],
     tags: Sequence[Tag],
 ) -> Iterator[Attention]:
-    """Read the sentence back through the network, so that the search need keep nothing for it."""
-    states, batched = state[None], [part[None] for part in memory]
+    """Read the sentence back through the network, so that the search need keep nothing for it.
+
+    `beams` holds the first state for each beam that the network steps. All read the same words.
+    """
+    states, batched = beams[None], [part[None] for part in memory]
     for last, word in zip((START, *sentence), sentence, strict=False):
-        _, _, states, *attention = step(np.array([[last]]), states, *batched)
+        _, _, states, *attention = step(np.full((1, len(beams)), last), states, *batched)
         if not attention:
             return
         to_words, to_regions = (part[0, 0].tolist() for part in attention)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from lifelog.models.vocabulary import START
 from lifelog_decoder.beam_search import BeamSearch, Rules
 
-# Photos in one call. The runtime compiles code for each size, and larger ones outgrow the cache.
-PASS = 8
+PASSES = 1, 3, 8
+"""The numbers of photos that one call steps. Each is compiled apart, and more outgrow the cache."""
 
 Ticket = TypeVar("Ticket")
 Step = Callable[[], tuple[NDArray[Any], ...]]
@@ -30,7 +30,7 @@ class Flight(Generic[Ticket]):
 
     def __init__(self, bind: Bind, rules: Rules, seats: int) -> None:
         self._bind = bind
-        self._steps: dict[range, Step] = {}
+        self._steps: dict[tuple[int, int], Step] = {}
         self._rules = rules
         self._seats = seats
         self._buffers: list[NDArray[Any]] = []
@@ -47,15 +47,17 @@ class Flight(Generic[Ticket]):
         width = self._rules.width
         rows = [np.full(width, START, np.int64), np.tile(state, (width, 1)), *memory]
         if not self._buffers:
-            self._buffers = [np.zeros((self._seats, *row.shape), row.dtype) for row in rows]
+            self._buffers = [
+                np.zeros((self._seats + PASSES[-1], *row.shape), row.dtype) for row in rows
+            ]
         for buffer, row in zip(self._buffers, rows, strict=True):
             buffer[len(self)] = row
         self._seated.append((ticket, BeamSearch(self._rules)))
 
     def step(self) -> list[tuple[Ticket, tuple[int, ...]]]:
         """Move every photo on by one word. Returns those that ended, with their sentences."""
-        for start in range(0, len(self), PASS):
-            self._advance(range(start, min(start + PASS, len(self))))
+        for start in range(0, len(self), PASSES[-1]):
+            self._advance(range(start, min(start + PASSES[-1], len(self))))
         ended = [(ticket, search.sentence()) for ticket, search in self._seated if search.done]
         self._vacate([search.done for _, search in self._seated])
         return ended
@@ -68,9 +70,7 @@ class Flight(Generic[Ticket]):
 
     def _advance(self, seats: range) -> None:
         rows, width = slice(seats.start, seats.stop), self._rules.width
-        if seats not in self._steps:
-            self._steps[seats] = self._bind(*(buffer[rows] for buffer in self._buffers))
-        words, odds, new_states, *_ = self._steps[seats]()
+        words, odds, new_states, *_ = (part[: len(seats)] for part in self._pass_for(seats)())
         beams = []
         for (_, search), *offers in zip(
             self._seated[rows], words.tolist(), odds.tolist(), strict=True
@@ -81,6 +81,12 @@ class Flight(Generic[Ticket]):
         last_words[rows] = [[(START, *beam.words)[-1] for beam in own] for own in beams]
         parents = [[beam.parent for beam in own] for own in beams]
         states[rows] = new_states[np.arange(len(seats))[:, None], parents]
+
+    def _pass_for(self, seats: range) -> Step:
+        key = start, size = seats.start, next(size for size in PASSES if size >= len(seats))
+        if key not in self._steps:
+            self._steps[key] = self._bind(*(rows[start : start + size] for rows in self._buffers))
+        return self._steps[key]
 
     def _vacate(self, leaving: list[bool]) -> None:
         for seat in reversed(range(len(self))):

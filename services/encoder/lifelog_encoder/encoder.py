@@ -66,7 +66,7 @@ class ResNetEncoder(TextEncoder):
         model = image_tower_file(self._bundle, settings)
         with ThreadPoolExecutor() as compilers:
             tower = partial(Network, model, cores(settings))
-            self.for_one, self._for_several = compilers.map(tower, (1, TOGETHER))
+            self.for_one, self._for_several = compilers.map(tower, ([1], [TOGETHER]))
         self._photos = Workers("encoder", self._each, IN_A_ROW, cores(settings))
 
     @classmethod

@@ -45,7 +45,7 @@ class ConceptTagger:
         concepts = load_concepts(settings)
         self.names, self.model = concepts.names, concepts.model
         self._bundle, self._pick = concepts.bundle, Picker(concepts)
-        self._network = Network(scorer_file(concepts, settings), cores(settings), batch=1)
+        self._network = Network(scorer_file(concepts, settings), cores(settings), lengths=[1])
         self._workers = Workers("tagger", one_by_one(self.tagging), IN_A_ROW, cores(settings))
 
     @classmethod
