@@ -2,9 +2,10 @@
 
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from joblib import cpu_count
 from numpy.typing import NDArray
@@ -30,9 +31,11 @@ class Network:
     `lengths` fix each input's free axes, in order. OpenVINO then plans once, and far better.
     """
 
-    def __init__(self, model: Path | bytes, streams: int, lengths: Sequence[int] = ()) -> None:
+    def __init__(
+        self, model: Path | bytes | openvino.Model, streams: int, lengths: Sequence[int] = ()
+    ) -> None:
         core = openvino.Core()
-        graph = core.read_model(model)
+        graph = model if isinstance(model, openvino.Model) else core.read_model(model)
         if lengths:
             graph.reshape({port: _fixed(port.partial_shape, lengths) for port in graph.inputs})
         self._compiled = core.compile_model(
@@ -51,6 +54,14 @@ class Network:
         self._own = threading.local()
         # After even a tiny product, numpy's helper threads spin on the cores that we need.
         threadpool_limits(1, "blas")
+
+    @classmethod
+    def in_sizes(cls, model: Path, streams: int, sizes: Iterable[Sequence[int]]) -> list[Self]:
+        """One for each set of `lengths`, compiled side by side from one copy of the weights."""
+        graph = openvino.Core().read_model(model)
+        copies = [(graph.clone(), streams, lengths) for lengths in sizes]
+        with ThreadPoolExecutor() as compilers:
+            return list(compilers.map(lambda copy: cls(*copy), copies))
 
     def __call__(self, *inputs: NDArray[Any]) -> tuple[NDArray[Any], ...]:
         if not hasattr(self._own, "request"):

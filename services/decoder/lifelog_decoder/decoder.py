@@ -39,7 +39,8 @@ class BeamDecoder:
         weights = cache(lambda: bundle.weights("decoder"))
         self._begin = Network(bundle.build("decoder/begin", weights, settings), streams=1)
         step = bundle.build("decoder/step", weights, settings)
-        self._steps = {photos: Network(step, 1, lengths=[photos, width]) for photos in PASSES}
+        steps = Network.in_sizes(step, streams=1, sizes=[(photos, width) for photos in PASSES])
+        self._steps = dict(zip(PASSES, steps, strict=True))
         self._scheduler: Scheduler[Grounding] = Scheduler(self._bind, writer.rules, SEATS)
 
     @classmethod

@@ -1,8 +1,6 @@
 """Photos and texts into one space, and the feature maps that the same pass yields."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -64,9 +62,8 @@ class ResNetEncoder(TextEncoder):
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
         model = image_tower_file(self._bundle, settings)
-        with ThreadPoolExecutor() as compilers:
-            tower = partial(Network, model, cores(settings))
-            self.for_one, self._for_several = compilers.map(tower, ([1], [TOGETHER]))
+        sizes = [1], [TOGETHER]
+        self.for_one, self._for_several = Network.in_sizes(model, cores(settings), sizes)
         self._photos = Workers("encoder", self._each, IN_A_ROW, cores(settings))
 
     @classmethod
