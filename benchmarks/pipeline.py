@@ -72,7 +72,9 @@ def in_threads(work, items, threads):
 def bare_encoder(photos, _scratch):
     encoder = ResNetEncoder.load(SETTINGS, text=False)
     try:
-        return in_threads(encoder.for_one, [decode(each)[None] for each in photos.timed], CORES)
+        return in_threads(
+            encoder.image_tower(1), [decode(each)[None] for each in photos.timed], CORES
+        )
     finally:
         encoder.close()
 

@@ -2,11 +2,11 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
+from cachetools import cached
 from joblib import cpu_count
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
@@ -55,14 +55,6 @@ class Network:
         # After even a tiny product, numpy's helper threads spin on the cores that we need.
         threadpool_limits(1, "blas")
 
-    @classmethod
-    def in_sizes(cls, model: Path, streams: int, sizes: Iterable[Sequence[int]]) -> list[Self]:
-        """One for each set of `lengths`, compiled side by side from one copy of the weights."""
-        graph = openvino.Core().read_model(model)
-        copies = [(graph.clone(), streams, lengths) for lengths in sizes]
-        with ThreadPoolExecutor() as compilers:
-            return list(compilers.map(lambda copy: cls(*copy), copies))
-
     def __call__(self, *inputs: NDArray[Any]) -> tuple[NDArray[Any], ...]:
         if not hasattr(self._own, "request"):
             self._own.request = self._compiled.create_infer_request()
@@ -77,6 +69,17 @@ class Network:
         for place, buffer in enumerate(buffers):
             request.set_input_tensor(place, openvino.Tensor(buffer, shared_memory=True))
         return lambda: tuple(request.infer(share_outputs=True).to_tuple())
+
+
+def in_any_size(model: Path, streams: int) -> Callable[..., Network]:
+    """Gives the network for these lengths. Each is compiled on first use, from shared weights."""
+    graph = openvino.Core().read_model(model)
+
+    @cached({}, condition=threading.Condition())
+    def sized(*lengths: int) -> Network:
+        return Network(graph.clone(), streams, lengths)
+
+    return sized
 
 
 def _fixed(shape: openvino.PartialShape, lengths: Sequence[int]) -> list[int]:

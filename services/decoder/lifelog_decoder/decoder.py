@@ -13,10 +13,10 @@ from lifelog.domain import Attention, Caption, Features, Tag
 from lifelog.models import backbone
 from lifelog.models.bundle import Bundle
 from lifelog.models.settings import ModelSettings
-from lifelog.runtimes.cpu import Network
+from lifelog.runtimes.cpu import Network, in_any_size
 from lifelog_decoder.beam_search import Rules
 from lifelog_decoder.explanation import explain_sentence
-from lifelog_decoder.flight import PASSES, Step
+from lifelog_decoder.flight import Step
 from lifelog_decoder.grounding import Grounding
 from lifelog_decoder.scheduler import STAGE, Scheduler, Start
 from lifelog_decoder.writer import Writer
@@ -38,9 +38,7 @@ class BeamDecoder:
         self.model, self.reads = writer.model, writer.reads
         weights = cache(lambda: bundle.weights("decoder"))
         self._begin = Network(bundle.build("decoder/begin", weights, settings), streams=1)
-        step = bundle.build("decoder/step", weights, settings)
-        steps = Network.in_sizes(step, streams=1, sizes=[(photos, width) for photos in PASSES])
-        self._steps = dict(zip(PASSES, steps, strict=True))
+        self._step = in_any_size(bundle.build("decoder/step", weights, settings), streams=1)
         self._scheduler: Scheduler[Grounding] = Scheduler(self._bind, writer.rules, SEATS)
 
     @classmethod
@@ -76,12 +74,12 @@ class BeamDecoder:
     ) -> tuple[Attention, ...]:
         _, state, memory = self._look(features, tags)
         heard = [tag for tag in tags if any(self.reads.heeded([(tag.name, tag.score)]))]
-        step, vocabulary = self._steps[1], self._writer.vocabulary
-        beams = np.tile(state, (self._writer.rules.width, 1))
+        width, vocabulary = self._writer.rules.width, self._writer.vocabulary
+        step, beams = self._step(1, width), np.tile(state, (width, 1))
         return tuple(explain_sentence(step, beams, memory, vocabulary, words, heard))
 
-    def _bind(self, *buffers: NDArray[Any]) -> Step:
-        return self._steps[len(buffers[0])].bind(*buffers)
+    def _bind(self, words: NDArray[Any], *buffers: NDArray[Any]) -> Step:
+        return self._step(*words.shape).bind(words, *buffers)
 
     def _look(self, features: Features, tags: Sequence[Tag]) -> Start[Grounding]:
         inputs = self._writer.inputs(features, tags)

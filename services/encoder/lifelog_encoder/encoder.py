@@ -13,7 +13,7 @@ from lifelog.models.bundle import Bundle
 from lifelog.models.settings import ModelSettings
 from lifelog.models.text import TextEmbedder
 from lifelog.runtimes.batched import Batched
-from lifelog.runtimes.cpu import Network, cores
+from lifelog.runtimes.cpu import cores, in_any_size
 from lifelog.runtimes.workers import IN_A_ROW, Workers, one_by_one
 
 TOGETHER = 4  # photos that share one reading of the weights, which saves each a twelfth of its time
@@ -62,8 +62,7 @@ class ResNetEncoder(TextEncoder):
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
         model = image_tower_file(self._bundle, settings)
-        sizes = [1], [TOGETHER]
-        self.for_one, self._for_several = Network.in_sizes(model, cores(settings), sizes)
+        self.image_tower = in_any_size(model, cores(settings))
         self._photos = Workers("encoder", self._each, IN_A_ROW, cores(settings))
 
     @classmethod
@@ -84,13 +83,13 @@ class ResNetEncoder(TextEncoder):
 
     def features(self, pixels: Pixels) -> Features:
         """`encode`, on the caller's thread."""
-        return self._features(batch[0] for batch in self.for_one(pixels[None]))
+        return self._features(batch[0] for batch in self.image_tower(1)(pixels[None]))
 
     def _each(self, calls: Sequence[tuple[Pixels]]) -> list[Features]:
         photos = [pixels for (pixels,) in calls]
         found: list[Features] = []
         while len(photos) >= TOGETHER:
-            outputs = self._for_several(np.stack(photos[:TOGETHER]))
+            outputs = self.image_tower(TOGETHER)(np.stack(photos[:TOGETHER]))
             found += map(self._features, zip(*outputs, strict=True))
             del photos[:TOGETHER]
         return [*found, *map(self.features, photos)]
