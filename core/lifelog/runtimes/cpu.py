@@ -34,11 +34,10 @@ class Network:
     def __init__(
         self, model: Path | bytes | openvino.Model, streams: int, lengths: Sequence[int] = ()
     ) -> None:
-        core = openvino.Core()
-        graph = model if isinstance(model, openvino.Model) else core.read_model(model)
+        graph = model if isinstance(model, openvino.Model) else _read(model)
         if lengths:
             graph.reshape({port: _fixed(port.partial_shape, lengths) for port in graph.inputs})
-        self._compiled = core.compile_model(
+        self._compiled = openvino.Core().compile_model(
             graph,
             "CPU",
             {
@@ -52,8 +51,6 @@ class Network:
             },
         )
         self._own = threading.local()
-        # After even a tiny product, numpy's helper threads spin on the cores that we need.
-        threadpool_limits(1, "blas")
 
     def __call__(self, *inputs: NDArray[Any]) -> tuple[NDArray[Any], ...]:
         if not hasattr(self._own, "request"):
@@ -73,13 +70,19 @@ class Network:
 
 def in_any_size(model: Path, streams: int) -> Callable[..., Network]:
     """Gives the network for these lengths. Each is compiled on first use, from shared weights."""
-    graph = openvino.Core().read_model(model)
+    graph = _read(model)
 
     @cached({}, condition=threading.Condition())
     def sized(*lengths: int) -> Network:
         return Network(graph.clone(), streams, lengths)
 
     return sized
+
+
+def _read(model: Path | bytes) -> openvino.Model:
+    # After even a tiny product, numpy's helper threads spin on the cores that the model needs.
+    threadpool_limits(1, "blas")
+    return openvino.Core().read_model(model)
 
 
 def _fixed(shape: openvino.PartialShape, lengths: Sequence[int]) -> list[int]:
