@@ -129,7 +129,8 @@ def measure(count, scratch, encoder):
     asyncio.run(fill(data, count, encoder))
     card = phone_photos(scratch / "card", count // ENTRIES_FOR_EACH_IMPORT)
     commands = {
-        "search": ["search", QUERY],
+        "search, a server's first": ["search", QUERY],
+        "search": ["search", WORDS[1]],
         "diary": ["diary", DAY],
         "diary --by-hour": ["diary", DAY, "--by-hour"],
         "keep preview": ["keep", "preview"],

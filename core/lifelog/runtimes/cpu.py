@@ -1,5 +1,7 @@
 """Runs ONNX models on the CPU, with OpenVINO."""
 
+import ctypes
+import platform
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -51,6 +53,10 @@ class Network:
             },
         )
         self._own = threading.local()
+        if (
+            platform.libc_ver()[0] == "glibc"
+        ):  # it would keep the compiler's scratch memory for good
+            ctypes.CDLL(None).malloc_trim(0)
 
     def __call__(self, *inputs: NDArray[Any]) -> tuple[NDArray[Any], ...]:
         if not hasattr(self._own, "request"):

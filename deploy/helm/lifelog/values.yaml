@@ -100,7 +100,7 @@ encoder:
     cpuPercent: 70
     queueDepth: 8
   resources:
-    requests: {cpu: 250m, memory: 512Mi}
+    requests: {cpu: 250m, memory: 640Mi}
     limits: {memory: 2Gi}
 
 tagger:
