@@ -45,7 +45,7 @@ def _options(
 
 
 def main() -> None:
-    # At the default of 700, collecting is a fifth of the imports and half of a scan of the log.
+    # At the default of 700, collecting garbage takes half the time of a scan of the log.
     gc.set_threshold(10_000)
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reports its use to its makers

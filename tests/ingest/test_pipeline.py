@@ -19,6 +19,7 @@ from lifelog.errors import (
     UnauthenticatedError,
     UnavailableError,
 )
+from lifelog.photos.decoding import Photo
 from lifelog_ingest.pipeline import Arrival, Pipeline
 from lifelog_ingest.receipts import Receipt
 from lifelog_ingest.retries import TRIES
@@ -64,6 +65,27 @@ async def test_receipt_comes_only_once_the_entry_is_recorded(accept, log):
     assert not receipt.done()
     log.open.set()
     assert await receipt == Receipt("stored", hashlib.sha256(RED).hexdigest(), None, "a red wall")
+
+
+async def test_photos_past_the_decoding_memory_are_decoded_one_at_a_time(
+    settings, describer, log, monkeypatch
+):
+    decode, decoding, most = Photo.decode, set(), []
+
+    def watched(photo):
+        decoding.add(photo)
+        decoded = decode(photo)
+        most.append(len(decoding))
+        decoding.remove(photo)
+        return decoded
+
+    monkeypatch.setattr(Photo, "decode", watched)
+    pipeline = Pipeline(settings(decode_memory_mb=1), describer, log)
+    photos = [saved(scene().resize((900 + n, 900)), "PNG", compress_level=1) for n in range(6)]
+    arrivals = (Arrival("me", "glasses", "a.png", photo) for photo in photos)
+    receipts = await asyncio.gather(*(pipeline.accept(a, outlast_outages=False) for a in arrivals))
+    await pipeline.close()
+    assert ([receipt.status for receipt in receipts], most) == (["stored"] * 6, [1] * 6)
 
 
 async def test_entry_has_the_cameras_time_in_the_default_zone(accept, log):

@@ -21,7 +21,7 @@ from lifelog.photos.limits import MAX_PHOTO_PIXELS, check_size
 
 register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PHOTO_PIXELS
-ImageFile.MAXBLOCK = 2**20  # libjpeg is a fifth faster on a whole photo than on small blocks
+ImageFile.MAXBLOCK = 2**20  # libjpeg is faster on a whole photo than on small blocks
 # Pillow warns of damaged metadata, which is ignored here, and of sizes that are refused here.
 warnings.filterwarnings("ignore", module=r"PIL\.")
 

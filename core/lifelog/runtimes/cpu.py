@@ -53,9 +53,7 @@ class Network:
             },
         )
         self._own = threading.local()
-        if (
-            platform.libc_ver()[0] == "glibc"
-        ):  # it would keep the compiler's scratch memory for good
+        if platform.libc_ver()[0] == "glibc":  # which would keep the compiler's scratch memory
             ctypes.CDLL(None).malloc_trim(0)
 
     def __call__(self, *inputs: NDArray[Any]) -> tuple[NDArray[Any], ...]:
