@@ -47,7 +47,10 @@ class Batcher(Generic[Item, Result]):
             self._working = [lane for lane in self._working if not lane.done()]
             if len(self._working) < self._lanes:
                 self._working.append(asyncio.create_task(self._work()))
-            return await answer
+            try:
+                return await answer
+            finally:
+                del answer  # or an error and this frame would hold each other, and so the item
 
     async def drain(self) -> None:
         await asyncio.gather(*self._working)
@@ -67,6 +70,10 @@ class Batcher(Generic[Item, Result]):
             results = await self._run([call.item for call in batch])
         except Exception as error:
             results = [error] * len(batch)
+        except BaseException:
+            for call in batch:
+                call.answer.cancel()
+            raise
         for call, result in zip(batch, results, strict=True):
             if call.answer.cancelled():
                 continue

@@ -79,6 +79,13 @@ def test_caption_stops_before_a_phrase_whose_noun_is_doubted_or_missing(written,
     assert VOCABULARY.decode(grounding().trimmed(VOCABULARY.encode(written.split()))) == kept
 
 
+@pytest.mark.parametrize("written", ["a cat lying down", "a cat sleeping during the day"])
+def test_whole_sentence_that_ends_on_no_thing_is_left_alone(written):
+    vocabulary = Vocabulary.of(dict.fromkeys(written.split()), things=["cat"])
+    sure = Grounding(vocabulary, np.full(len(vocabulary), 9, np.float32), [Tag("cat", 0.9)])
+    assert vocabulary.decode(sure.trimmed(vocabulary.encode(written.split()))) == written
+
+
 def test_a_worn_view_asks_more_of_cocos_objects():
     vocabulary = Vocabulary.of(["view", "clock"], things=["clock"])
 

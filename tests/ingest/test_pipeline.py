@@ -1,7 +1,9 @@
 import asyncio
+import gc
 import hashlib
 import signal
 import sys
+import weakref
 from pathlib import Path
 
 import pytest
@@ -86,6 +88,17 @@ async def test_photos_past_the_decoding_memory_are_decoded_one_at_a_time(
     receipts = await asyncio.gather(*(pipeline.accept(a, outlast_outages=False) for a in arrivals))
     await pipeline.close()
     assert ([receipt.status for receipt in receipts], most) == (["stored"] * 6, [1] * 6)
+
+
+async def test_rejected_photo_is_freed_without_waiting_for_a_collection(accept, monkeypatch):
+    decode, alive = Photo.decode, weakref.WeakSet()
+    monkeypatch.setattr(Photo, "decode", lambda photo: alive.add(photo) or decode(photo))
+    gc.disable()
+    try:
+        assert (await accept(saved(scene(), "PNG")[:9000])).reason == "cut short or damaged"
+        assert not alive
+    finally:
+        gc.enable()
 
 
 async def test_entry_has_the_cameras_time_in_the_default_zone(accept, log):

@@ -41,7 +41,9 @@ class Workers(Generic[Result]):
         return await asyncio.get_running_loop().run_in_executor(self._threads, self._run, calls)
 
 
-def one_by_one(work: Callable[..., Result]) -> Callable[[Sequence[Any]], list[Result | Exception]]:
+def one_by_one(
+    work: Callable[..., Result | Exception],
+) -> Callable[[Sequence[Any]], list[Result | Exception]]:
     """A `run` for work that takes one call at a time. A fault costs only its own call."""
 
     def attempt(inputs: tuple[Any, ...]) -> Result | Exception:

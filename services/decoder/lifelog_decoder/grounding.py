@@ -24,12 +24,16 @@ SURE_TAG = 0.6
 NOTHING_SURE = "an unclear view"
 # A sentence may end on a thing, on one of these, or on a deed that needs no object.
 GOOD_ENDS = words_of(
-    """other together air ground night area picture pictures outside it himself herself lot
+    """other together air ground day night area picture pictures outside it himself herself lot
     background surface display trick parked"""
 )
 # And on one of these, if the captioner ended it there itself.
-OWN_ENDS = words_of("top side out place case lines object structure log logs")
-UNFINISHED_DEEDS = words_of("being doing getting going having making putting taking trying using")
+OWN_ENDS = words_of(
+    "top side out down place case lines object structure log logs corner dark distance"
+)
+UNFINISHED_DEEDS = words_of(
+    "being doing during getting going having making putting taking trying using"
+)
 # COCO's photos were picked for holding these, so a model trained on them expects them everywhere.
 OVERSAID = words_of(
     """bicycle bike car motorcycle airplane plane jet bus train truck boat traffic hydrant meter

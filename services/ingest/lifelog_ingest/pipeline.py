@@ -33,6 +33,8 @@ MAX_BYTES_IN_FLIGHT = 256 * 2**20
 _MAX_DECODE_THREADS = 8
 _HASHED_IN_PLACE = 2**19  # bytes that take less time to hash than to hand to a thread
 
+_Seen = tuple[Decoded, Unusable | None]
+
 log = structlog.get_logger()
 
 
@@ -55,7 +57,9 @@ class Pipeline:
         self._zone = parse_zone(settings.time_zone) if settings.time_zone else None
         # Unlike the standard library's count, this one heeds a container's CPU limit.
         threads = min(cpu_count(), _MAX_DECODE_THREADS)
-        self._look_at = Workers("image decoder", one_by_one(_look_at), IN_A_ROW, threads)
+        self._look_at = Workers[_Seen | int](
+            "image decoder", one_by_one(_look_at), IN_A_ROW, threads
+        )
         self._decoding = Budget(settings.decode_memory_mb * 2**20, 2 * IN_A_ROW * threads)
         self._suspects = Suspects(settings.data_dir / "decoding")
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -63,7 +67,7 @@ class Pipeline:
         """A route that can wait to read a photo takes its size from this before `accept`."""
 
     async def close(self) -> None:
-        self._look_at.close()
+        await asyncio.to_thread(self._look_at.close)
         await self._suspects.close()
 
     async def known(self, wearer: str, sha256: str) -> Recorded | None:
@@ -78,7 +82,7 @@ class Pipeline:
                 job.start()
                 return await self._answer(arrival, outlast_outages)
 
-    async def look_at(self, data: bytes) -> tuple[Decoded, Unusable | None]:
+    async def look_at(self, data: bytes) -> _Seen:
         """Decode a photo that will not be stored, within the same limits."""
         async with self.room.holding(len(data)):
             return await self._decode(data, await _sha256(data), suspect=False)
@@ -133,9 +137,7 @@ class Pipeline:
             metrics.note_entry(entry)
         return recorded
 
-    async def _decode(
-        self, data: bytes, sha256: str, *, suspect: bool
-    ) -> tuple[Decoded, Unusable | None]:
+    async def _decode(self, data: bytes, sha256: str, *, suspect: bool) -> _Seen:
         async with self._suspects.decoding(sha256, data, suspect=suspect):
             allowed = self._decoding.least
             while True:
@@ -158,12 +160,15 @@ async def _sha256(data: bytes) -> str:
     ).hexdigest()
 
 
-def _look_at(data: bytes, allowed_bytes: int) -> tuple[Decoded, Unusable | None] | int:
+def _look_at(data: bytes, allowed_bytes: int) -> _Seen | int | BadPhotoError:
     """For a photo that needs more memory than is allowed, only how much."""
-    photo = Photo(data)
-    if photo.decoded_bytes > allowed_bytes:
-        return photo.decoded_bytes
-    decoded = photo.decode()
+    try:
+        photo = Photo(data)
+        if photo.decoded_bytes > allowed_bytes:
+            return photo.decoded_bytes
+        decoded = photo.decode()
+    except BadPhotoError as error:
+        return BadPhotoError(str(error), error.flaw)  # without the frames, which hold the pixels
     return decoded, why_unusable(decoded.pixels)
 
 

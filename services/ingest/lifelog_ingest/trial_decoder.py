@@ -50,10 +50,11 @@ class TrialDecoder:
             await child.wait()
 
     async def _exit_status_after(self, data: bytes) -> int | None:
-        # In a session of its own, so that Ctrl-C reaches only the service.
-        self._child = child = self._child or await asyncio.create_subprocess_exec(
-            *self._command, stdin=PIPE, stdout=PIPE, start_new_session=True
-        )
+        if (child := self._child) is None or child.returncode is not None:
+            # In a session of its own, so that Ctrl-C reaches only the service.
+            self._child = child = await asyncio.create_subprocess_exec(
+                *self._command, stdin=PIPE, stdout=PIPE, start_new_session=True
+            )
         assert child.stdin and child.stdout
         child.stdin.write(len(data).to_bytes(4) + data)
         return None if await child.stdout.read(1) else await child.wait()
