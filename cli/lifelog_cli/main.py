@@ -45,8 +45,8 @@ def _options(
 
 
 def main() -> None:
-    # At the default of 700, collecting garbage takes half the time of a scan of the log.
-    gc.set_threshold(10_000)
+    # At the default of 700, collecting garbage takes a third of the time of a scan of the log.
+    gc.set_threshold(4000)
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reports its use to its makers
     try:
