@@ -1,5 +1,6 @@
 """The `lifelog` command."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -47,6 +48,7 @@ def _options(
 def main() -> None:
     # At the default of 700, collecting garbage takes a third of the time of a scan of the log.
     gc.set_threshold(4000)
+    atexit.register(gc.freeze)  # spares a last collection, which is a sixth of a short command
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reports its use to its makers
     try:
