@@ -61,7 +61,7 @@ async def _describe(describer: Describer, decoders: Executor, path: Path) -> Out
     try:
         pixels = await asyncio.get_running_loop().run_in_executor(decoders, _usable_pixels, path)
     except BadPhotoError as error:
-        return BadPhotoError(str(error))  # without the frames, which hold the file's bytes
+        return error.bare()
     return pixels if isinstance(pixels, Unusable) else await describer.describe(pixels)
 
 

@@ -27,6 +27,10 @@ class BadPhotoError(InvalidInputError):
         super().__init__(message)
         self.flaw = flaw
 
+    def bare(self) -> "BadPhotoError":
+        """The same refusal without its frames, which hold the photo's bytes and pixels."""
+        return BadPhotoError(str(self), self.flaw)
+
 
 class NotFoundError(LifelogError):
     """No such thing exists for this wearer."""

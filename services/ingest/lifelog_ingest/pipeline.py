@@ -154,10 +154,9 @@ def rejection(sha256: str, error: BadPhotoError) -> Receipt:
 
 
 async def _sha256(data: bytes) -> str:
-    small = len(data) <= _HASHED_IN_PLACE
-    return (
-        hashlib.sha256(data) if small else await asyncio.to_thread(hashlib.sha256, data)
-    ).hexdigest()
+    if len(data) <= _HASHED_IN_PLACE:
+        return hashlib.sha256(data).hexdigest()
+    return (await asyncio.to_thread(hashlib.sha256, data)).hexdigest()
 
 
 def _look_at(data: bytes, allowed_bytes: int) -> _Seen | int | BadPhotoError:
@@ -168,7 +167,7 @@ def _look_at(data: bytes, allowed_bytes: int) -> _Seen | int | BadPhotoError:
             return photo.decoded_bytes
         decoded = photo.decode()
     except BadPhotoError as error:
-        return BadPhotoError(str(error), error.flaw)  # without the frames, which hold the pixels
+        return error.bare()
     return decoded, why_unusable(decoded.pixels)
 
 
